@@ -1,0 +1,1 @@
+"""Policies, the networks behind them, and agent files."""

@@ -1,0 +1,56 @@
+"""The named networks that read pictures."""
+
+from torch import Tensor, nn
+
+from playfield.agents.settings import NetworkSettings
+from playfield.core.errors import BadInputError
+
+CHANNELS = {"small": (16, 32), "nature": (32, 64, 64), "impala": (16, 32, 32)}
+HIDDEN = {"small": (256,), "nature": (512,), "impala": (256,)}
+# The size and stride of each convolution.
+_KERNELS = {"small": ((4, 2), (4, 2)), "nature": ((8, 4), (4, 2), (3, 1))}
+
+
+class _Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.ReLU(),
+            nn.Conv2d(channels, channels, 3, padding=1),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(channels, channels, 3, padding=1),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.add(self.layers(x))
+
+
+class Convolutions(nn.Module):
+    """From pictures [n, C, H, W] to [n, size] features."""
+
+    def __init__(self, shape: tuple[int, ...], settings: NetworkSettings) -> None:
+        super().__init__()
+        name = settings.network
+        channels, *sides = shape
+        layers: list[nn.Module] = []
+        for stage, wide in enumerate(settings.channels or CHANNELS[name]):
+            if name == "impala":
+                layers += [nn.Conv2d(channels, wide, 3, padding=1), nn.MaxPool2d(3, 2, padding=1)]
+                layers += [_Residual(wide), _Residual(wide)]
+                sides = [(side + 1) // 2 for side in sides]
+            else:
+                size, stride = _KERNELS[name][stage]
+                layers += [nn.Conv2d(channels, wide, size, stride), nn.ReLU(inplace=True)]
+                sides = [(side - size) // stride + 1 for side in sides]
+            channels = wide
+        if min(sides) < 1:
+            raise BadInputError(
+                f"A picture {shape[2]} wide and {shape[1]} high is too small for the {name} network. "
+                "Raise --game.width and --game.height, or use --game.flatten true."
+            )
+        self.layers = nn.Sequential(*layers, *([nn.ReLU()] if name == "impala" else []))
+        self.size = channels * sides[0] * sides[1]
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        features: Tensor = self.layers(pictures)
+        return features.permute(0, 2, 3, 1).flatten(1)  # no copy, as channels are last in memory

@@ -1,0 +1,155 @@
+"""A network's first stage: from what the view gives to well-scaled floats.
+
+Observations stay uint8 until here, and the running statistics are buffers of the network, so
+they are saved with it and change only when a learner calls `observe`.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import Space, spaces
+from numba import njit
+from torch import Tensor, nn
+
+from playfield.core.errors import BadInputError
+from playfield.games.settings import ViewSettings
+
+_CLIP_DEVIATIONS = 10.0
+_DIFFERENCE_SCALE = 1 / 16
+_NEWEST_SCALE = 1 / 64
+_SLOWEST_PIXEL_RATE = 0.01
+
+
+class Input(nn.Module):
+    shape: tuple[int, ...]
+    """Of one output."""
+
+    def observe(self, values: np.ndarray) -> None:
+        """Update the running statistics from [T, N, ...] values."""
+
+
+class Categories(Input):
+    def __init__(self, sizes: np.ndarray) -> None:
+        super().__init__()
+        self.shape = (int(sizes.sum()),)
+        self.offsets = nn.Buffer(torch.tensor(np.cumsum(sizes) - sizes), persistent=False)
+
+    def forward(self, values: Tensor) -> Tensor:
+        blank = torch.zeros(len(values), *self.shape, device=values.device)
+        return blank.scatter_(1, values + self.offsets, 1.0)
+
+
+class Numbers(Input):
+    def __init__(self, count: int, normalise: bool) -> None:
+        super().__init__()
+        self.shape, self._normalise = (count,), normalise
+        self.mean, self.variance = nn.Buffer(torch.zeros(count)), nn.Buffer(torch.ones(count))
+        self.count = nn.Buffer(torch.zeros((), dtype=torch.int64))
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self._normalise:
+            return values
+        scaled = (values - self.mean) * torch.rsqrt(self.variance + 1e-8)
+        return scaled.clamp_(-_CLIP_DEVIATIONS, _CLIP_DEVIATIONS)
+
+    def observe(self, values: np.ndarray) -> None:
+        batch = torch.from_numpy(values).flatten(0, 1).to(self.mean.device)
+        self.count += len(batch)
+        share = len(batch) / int(self.count)
+        centre = batch.mean(dim=0)
+        shift = centre - self.mean
+        self.mean += share * shift
+        self.variance.lerp_((batch - centre).square().mean(dim=0) + (1 - share) * shift**2, share)
+
+
+class ScaledPicture(Input):
+    """(pixel / 255 - mean) * gain."""
+
+    def __init__(self, shape: tuple[int, ...], mean: np.ndarray, gain: float) -> None:
+        super().__init__()
+        self.shape, self._scale = shape, gain / 255
+        offset = torch.tensor(np.resize(mean * gain, shape[0]), dtype=torch.float32)
+        self.offset = nn.Buffer(offset[:, None, None], persistent=False)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        floats = pictures.contiguous(memory_format=torch.channels_last).float()
+        return floats.mul_(self._scale).sub_(self.offset)
+
+
+class Motion(Input):
+    """The differences between frames, and the newest frame less its running mean.
+
+    So whatever moves stands out, in any game, and the background is near zero.
+    """
+
+    def __init__(self, shape: tuple[int, ...], settings: ViewSettings) -> None:
+        super().__init__()
+        self.shape, self._newest_first = shape, bool(settings.history)
+        self._colours = shape[0] // settings.frames
+        self.mean = nn.Buffer(torch.zeros(self._colours, *shape[1:]))
+        self.count = nn.Buffer(torch.zeros((), dtype=torch.int64))
+
+    def _oldest_first(self, pictures: Tensor) -> Tensor:
+        if not self._newest_first:
+            return pictures
+        return pictures.unflatten(1, (-1, self._colours)).flip(1).flatten(1, 2)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        pictures = self._oldest_first(pictures)
+        if pictures.device.type != "cpu":
+            return self.on_any_device(pictures)
+        out = torch.empty(pictures.shape, memory_format=torch.channels_last)
+        _motion(
+            pictures.flatten(2).numpy(),
+            self.mean.flatten(1).numpy(),
+            out.permute(0, 2, 3, 1).flatten(1).numpy(),
+        )
+        return out
+
+    def on_any_device(self, pictures: Tensor) -> Tensor:
+        frames, colours = pictures.float(), self._colours
+        differences = (frames[:, colours:] - frames[:, :-colours]) * _DIFFERENCE_SCALE
+        return torch.cat([differences, (frames[:, -colours:] - self.mean) * _NEWEST_SCALE], dim=1)
+
+    def observe(self, values: np.ndarray) -> None:
+        newest = self._oldest_first(torch.from_numpy(values[-1]))[:, -self._colours :]
+        self.count += 1
+        rate = max(1 / int(self.count), _SLOWEST_PIXEL_RATE)
+        self.mean.lerp_(newest.to(self.mean.device).float().mean(dim=0), rate)
+
+
+@njit(cache=True, nogil=True)
+def _motion(frames: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
+    """`Motion.on_any_device` in one pass, from [n, C, pixels] to channels last, [n, pixels * C]."""
+    rows, channels, pixels = frames.shape
+    colours = len(mean)
+    plane = np.empty(pixels, np.float32)
+    for i in range(rows):
+        for c in range(channels):
+            if c < channels - colours:
+                for p in range(pixels):
+                    change = np.float32(frames[i, c + colours, p]) - np.float32(frames[i, c, p])
+                    plane[p] = change * np.float32(_DIFFERENCE_SCALE)
+            else:
+                usual = mean[c - channels + colours]
+                for p in range(pixels):
+                    plane[p] = (np.float32(frames[i, c, p]) - usual[p]) * np.float32(_NEWEST_SCALE)
+            target = out[i, c::channels]
+            for p in range(pixels):
+                target[p] = plane[p]
+
+
+def input_for(part: Space[Any], settings: ViewSettings) -> Input:
+    if isinstance(part, spaces.MultiDiscrete):
+        return Categories(part.nvec)
+    shape = part.shape or ()
+    if len(shape) == 1:
+        return Numbers(shape[0], settings.normalise)
+    if settings.pixels == "motion":
+        return Motion(shape, settings)
+    if settings.pixels == "unit":
+        return ScaledPicture(shape, np.zeros(1), 1)
+    if shape[0] // settings.frames % len(settings.pixel_mean):
+        raise BadInputError("The picture is not RGB, so --game.pixel-mean takes one number.")
+    return ScaledPicture(shape, np.array(settings.pixel_mean), 2)

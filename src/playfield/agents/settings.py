@@ -1,0 +1,39 @@
+"""The shape of a network. This module imports without torch."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from playfield.core.errors import BadInputError
+from playfield.core.settings import setting
+
+_MOST_LAYERS = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSettings:
+    network: Literal["small", "nature", "impala"] = setting(
+        "small", "The convolutions that read pictures: ours, the DQN paper's, or IMPALA's."
+    )
+    channels: tuple[int, ...] = setting(
+        (), "Channels of each convolution stage. Empty keeps the named network's own.", 1, 4096
+    )
+    hidden: tuple[int, ...] = setting(
+        (), "Widths of the dense layers. Empty: 64,64, or the named network's own.", 1, 65_536
+    )
+    activation: Literal["relu", "tanh"] = setting("tanh", "Follows each dense layer.")
+    layer_norm: bool = setting(False, "Normalise each dense layer's output.")
+    shared: bool = setting(False, "One network for both policy and value, which costs half.")
+    memory: Literal["none", "lstm"] = setting("none", "lstm makes the network recurrent.")
+    memory_size: int = setting(64, "Width of the LSTM.", 1, 16_384)
+
+    def __post_init__(self) -> None:
+        if max(len(self.hidden), len(self.channels)) > _MOST_LAYERS:
+            raise BadInputError(
+                f"--algo.hidden and --algo.channels take up to {_MOST_LAYERS} layers."
+            )
+        stages = {"small": 2, "nature": 3}.get(self.network)
+        if stages and self.channels and len(self.channels) != stages:
+            raise BadInputError(
+                f"The {self.network} network has {stages} convolutions, so --algo.channels takes "
+                f"{stages} numbers."
+            )

@@ -1,0 +1,85 @@
+"""Between NumPy, which games and files use, and torch."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from playfield.core.errors import BadInputError, RunError
+from playfield.core.game import Arrays
+
+log = logging.getLogger("playfield")
+
+
+def choose_device(name: str) -> torch.device:
+    """`auto` passes over Apple's GPU, on which networks this small are not known to be quicker."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+    if name in present and not present[name]():
+        raise BadInputError(
+            f"PyTorch finds no {name} device. Use --device cpu, or install a build with {name}."
+        )
+    return torch.device(name)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Acting is many small operations, and idle torch threads spin on cores that games need."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def to_torch(arrays: Mapping[str, np.ndarray], device: torch.device) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+
+
+def to_numpy(tensors: Mapping[str, Tensor]) -> Arrays:
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
+
+
+def diverged() -> RunError:
+    return RunError(
+        "Learning diverged: the network's numbers are no longer finite, so they were not saved. "
+        "Start again with a lower --algo.lr, or scale huge rewards with --game.reward-scale."
+    )
+
+
+def finite_weights(network: nn.Module) -> Arrays:
+    weights = to_numpy(network.state_dict())
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise diverged()
+    return weights
+
+
+def load_weights(network: nn.Module, weights: Arrays) -> None:
+    network.load_state_dict(to_torch(weights, torch.device("cpu")))
+
+
+def misfits(network: nn.Module, weights: Arrays) -> list[str]:
+    """The names that only one side has, or that have different shapes."""
+    ours = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+    theirs = {name: array.shape for name, array in weights.items()}
+    return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+
+
+def load_what_fits(network: nn.Module, weights: Arrays) -> None:
+    left_out = misfits(network, weights)
+    fitting = {name: array for name, array in weights.items() if name not in left_out}
+    if not any(array.ndim >= 2 for array in fitting.values()):
+        raise BadInputError(
+            "None of the --init agent's layers fit this network. Use the same game settings and "
+            "network as it did (its run's config.toml, with --config), or leave out --init."
+        )
+    load_weights(network, to_numpy(network.state_dict()) | fitting)
+    if left_out:
+        log.warning(
+            "These weights of --init did not fit, and start afresh: %s.", ", ".join(left_out)
+        )

@@ -1,0 +1,107 @@
+"""A tower turns prepared observations into features, with or without memory."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from playfield.agents.convolutions import HIDDEN, Convolutions
+from playfield.agents.settings import NetworkSettings
+from playfield.core.errors import BadInputError
+
+Shapes = dict[str, tuple[int, ...]]
+OwnNetwork = nn.Module | Callable[[Any], nn.Module]
+"""The user's module, or a function from the shape (or dict of shapes) of its input to one."""
+
+_HIDDEN_WITHOUT_PICTURES = (64, 64)
+
+
+def _unwrap(by_part: dict[str, Any]) -> Any:
+    return by_part if len(by_part) > 1 else next(iter(by_part.values()))
+
+
+class BuiltBody(nn.Module):
+    """Convolutions for each picture, then dense layers over all the parts together."""
+
+    def __init__(self, shapes: Shapes, settings: NetworkSettings) -> None:
+        super().__init__()
+        readers = [
+            Convolutions(shape, settings) if len(shape) == 3 else nn.Identity()
+            for shape in shapes.values()
+        ]
+        pictures = [reader for reader in readers if isinstance(reader, Convolutions)]
+        self.size = sum(reader.size for reader in pictures)
+        self.size += sum(shape[0] for shape in shapes.values() if len(shape) == 1)
+        layers: list[nn.Module] = []
+        usual = HIDDEN[settings.network] if pictures else _HIDDEN_WITHOUT_PICTURES
+        for width in settings.hidden or usual:
+            layers.append(nn.Linear(self.size, width))
+            layers.append(nn.LayerNorm(width) if settings.layer_norm else nn.Identity())
+            layers.append(nn.ReLU() if settings.activation == "relu" else nn.Tanh())
+            self.size = width
+        self.readers, self.dense = nn.ModuleList(readers), nn.Sequential(*layers)
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear | nn.Conv2d):
+                initialise(layer, 2**0.5)
+
+    def forward(self, parts: dict[str, Tensor]) -> Any:
+        read = [reader(part) for reader, part in zip(self.readers, parts.values(), strict=True)]
+        return self.dense(read[0] if len(read) == 1 else torch.cat(read, dim=1))
+
+
+class OwnBody(nn.Module):
+    def __init__(self, shapes: Shapes, network: OwnNetwork) -> None:
+        super().__init__()
+        try:
+            is_module = isinstance(network, nn.Module)
+            self.module = copy.deepcopy(network) if is_module else network(_unwrap(shapes))
+            # Dropout and batch statistics would make learning disagree with acting.
+            self.module.eval()
+            _, self.size = self(
+                {name: torch.zeros(2, *shape) for name, shape in shapes.items()}
+            ).shape
+        except Exception as error:
+            raise BadInputError(
+                f"Your network failed on a batch of inputs of shape {_unwrap(shapes)}: {error!r}. "
+                "Give an nn.Module that maps such a batch to [batch, features], or a function "
+                "from that shape to one."
+            ) from error
+
+    def forward(self, parts: dict[str, Tensor]) -> Any:
+        return self.module(_unwrap({name: part.contiguous() for name, part in parts.items()}))
+
+
+class Tower(nn.Module):
+    def __init__(self, shapes: Shapes, settings: NetworkSettings, own: OwnNetwork | None) -> None:
+        super().__init__()
+        self.body = BuiltBody(shapes, settings) if own is None else OwnBody(shapes, own)
+        recurrent = settings.memory == "lstm"
+        self.lstm = nn.LSTMCell(self.body.size, settings.memory_size) if recurrent else None
+        self.memory_size = 2 * settings.memory_size * recurrent
+        # The heads see the present beside the memory, so a game that needs none loses nothing.
+        self.size = self.body.size + settings.memory_size * recurrent
+
+    def forward(
+        self, parts: dict[str, Tensor], memory: Tensor, fresh: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """For T steps of n rows: parts [T * n, ...], memory [n, memory_size] before the first step,
+        and fresh [T, n]. Gives features [T * n, size] and the memory after the last step."""
+        features = self.body(parts)
+        if self.lstm is None:
+            return features, memory
+        recalled = []
+        for now, keep in zip(features.unflatten(0, fresh.shape), ~fresh[..., None], strict=True):
+            state = self.lstm(now, (memory * keep).chunk(2, dim=1))
+            memory = torch.cat(state, dim=1)
+            recalled.append(state[0])
+        return torch.cat([features, torch.cat(recalled)], dim=1), memory
+
+
+def initialise(layer: nn.Linear | nn.Conv2d, gain: float) -> None:
+    """Biases start at zero: beside a mostly blank picture, any other value drowns the signal."""
+    if not layer.weight.is_meta:
+        nn.init.orthogonal_(layer.weight, gain)
+        assert layer.bias is not None
+        nn.init.zeros_(layer.bias)

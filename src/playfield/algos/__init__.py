@@ -1,0 +1,1 @@
+"""The learners, and the maths that they share."""

@@ -1,0 +1,22 @@
+"""What every learner is built from, beside its own settings."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from playfield.core.state import Tree
+from playfield.games.recipe import Probe, Recipe
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    recipe: Recipe
+    probe: Probe
+    seed: int
+    cores: int = 1
+    threads: int = 1
+    """For learning. Unlike `cores`, this changes the rounding of results."""
+    device: str = "cpu"
+    network: Any = None
+    """The user's own network."""
+    init: Tree | None = None
+    """The state of a policy whose weights to start from."""

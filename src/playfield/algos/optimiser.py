@@ -1,0 +1,111 @@
+"""Muon (Jordan et al. 2024) for a network's hidden matrices, and Adam for everything else."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from playfield.agents.tensors import diverged, to_numpy
+from playfield.core.state import Tree
+
+_MOMENTUM = 0.9
+_NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
+_NEWTON_SCHULZ_STEPS = 3
+
+
+def whitener(matrix: Tensor) -> Tensor:
+    """The square Q for which Q @ matrix is roughly the nearest orthogonal matrix to a wide one.
+
+    Newton-Schulz repeats X <- p(X X^T) X. Doing that on the small square X X^T alone needs two
+    products with the wide matrix in all, not two for each step.
+    """
+    a, b, c = _NEWTON_SCHULZ
+    gram = matrix @ matrix.T
+    size = gram.trace() + 1e-20
+    gram /= size
+    product = None
+    for left in reversed(range(_NEWTON_SCHULZ_STEPS)):
+        step = torch.addmm(gram, gram, gram, beta=b, alpha=c)
+        step.diagonal().add_(a)
+        product = step if product is None else step @ product
+        if left:
+            gram = step @ gram @ step
+    assert product is not None
+    return product.mul_(size.rsqrt())
+
+
+class Optimiser:
+    """Built on torch's Adam function, as its optimiser classes take seconds to import."""
+
+    def __init__(
+        self, parameters: Sequence[Tensor], matrices: Sequence[Tensor], ratio: float
+    ) -> None:
+        """Those of `parameters` that are in `matrices` go to Muon, at `ratio` times the rate."""
+        self._matrices, self._ratio = list(matrices), ratio
+        self._others = [p for p in parameters if all(p is not matrix for matrix in matrices)]
+        self._memory = {
+            "momentum": [torch.zeros_like(p) for p in self._matrices],
+            "mean": [torch.zeros_like(p) for p in self._others],
+            "square": [torch.zeros_like(p) for p in self._others],
+            "steps": [torch.zeros((), device=p.device) for p in self._others],
+        }
+
+    def step(self, loss: Tensor, rate: float, max_norm: float) -> None:
+        gradients = torch.autograd.grad(loss, self._matrices + self._others, materialize_grads=True)
+        with torch.no_grad():
+            norm = float(torch.nn.utils.get_total_norm(gradients))
+            if not math.isfinite(norm):
+                raise diverged()
+            shrink = max(1.0, norm / max_norm)
+            for matrix, gradient, momentum in zip(
+                self._matrices, gradients, self._memory["momentum"], strict=False
+            ):
+                momentum.mul_(_MOMENTUM).add_(gradient, alpha=1 / shrink)
+                ahead = torch.add(gradient, momentum, alpha=_MOMENTUM * shrink)
+                self._muon(matrix, ahead.flatten(1), rate * self._ratio)
+            self._adam(gradients[len(self._matrices) :], rate, shrink)
+
+    @staticmethod
+    def _muon(weights: Tensor, direction: Tensor, rate: float) -> None:
+        wide = len(direction) <= direction.shape[1]
+        factors = (whitener(direction), direction) if wide else (direction, whitener(direction.T).T)
+        if weights.ndim == 2:
+            weights.addmm_(*factors, alpha=-rate)
+        else:
+            weights.sub_(torch.mm(*factors).view(weights.shape), alpha=rate)
+
+    def _adam(self, gradients: Sequence[Tensor], rate: float, shrink: float) -> None:
+        # The fused kernel walks memory in order, so each gradient must lie as its parameter does.
+        alike = [
+            g if g.stride() == p.stride() else torch.empty_like(p).copy_(g)
+            for p, g in zip(self._others, gradients, strict=True)
+        ]
+        adam(
+            self._others,
+            alike,
+            self._memory["mean"],
+            self._memory["square"],
+            [],
+            self._memory["steps"],
+            fused=True,
+            grad_scale=torch.tensor(shrink, device=alike[0].device),
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=rate,
+            weight_decay=0.0,
+            eps=1e-5,
+            maximize=False,
+        )
+
+    def _named(self) -> dict[str, Tensor]:
+        return {f"{kind}.{i}": t for kind, all_ in self._memory.items() for i, t in enumerate(all_)}
+
+    def state(self) -> Tree:
+        return to_numpy(self._named())
+
+    def restore(self, state: Tree) -> None:
+        for name, tensor in self._named().items():
+            tensor.copy_(torch.from_numpy(state[name]).view(tensor.shape))

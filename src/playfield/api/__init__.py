@@ -1,0 +1,1 @@
+"""The public functions. They wire observers to loops."""

@@ -1,0 +1,95 @@
+"""`load`, and the agent that it gives."""
+
+import secrets
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from playfield.agents.files import AGENT, AgentFile
+from playfield.core.errors import BadInputError, GameError
+from playfield.core.game import Step
+from playfield.core.policy import Sight
+from playfield.core.seeding import Streams, derive
+from playfield.games.gym.results import write_mask, write_observation
+from playfield.games.transforms.guard import Checker
+from playfield.games.transforms.view import View
+from playfield.runs.finding import find_agent_file
+
+_ONE = np.ones(1, bool)
+
+
+class Agent:
+    """One player, with its own memory. Get it from `playfield.load`."""
+
+    def __init__(self, path: str | Path, network: Any = None) -> None:
+        self._label, found = str(path), find_agent_file(Path(path))
+        self._file = file = AgentFile.read(found)
+        # Only now, so that a mistyped path does not wait for torch.
+        from playfield.agents.trained import NetworkPolicy
+
+        with AGENT.reading(found):
+            self._policy = NetworkPolicy.from_state(
+                file.policy, View(file.view, file.spec), network
+            )
+        self._checker = Checker(file.spec)
+        self.reset()
+
+    @property
+    def game(self) -> str:
+        """The name of the game that it was trained on."""
+        return self._file.spec.name
+
+    @property
+    def steps(self) -> int:
+        """How many steps it was trained for."""
+        return self._file.steps
+
+    def reset(self, seed: int | None = None) -> None:
+        """Forget the last game. `seed` is for an agent that samples its actions."""
+        self._memory, self._fresh = self._policy.start(1), True
+        self._random = Streams(derive(secrets.randbits(63) if seed is None else seed, "agent", 1))
+
+    def act(self, obs: Any, legal: Any = None, *, reward: float = 0.0) -> Any:
+        """Choose a member of the game's action space for an observation as the game gives it.
+
+        `legal` is the action mask, for a game that has one outside its observation. `reward` is
+        for the previous action, and matters only to an agent trained with --game.previous.
+        """
+        spec = self._file.spec
+        now = self._read(obs, legal)
+        sight = Sight(
+            obs={name: part[:, 0] for name, part in now.obs.items()},
+            legal=None if now.legal is None else now.legal[:, 0],
+            fresh=np.array([self._fresh]),
+            playing=_ONE,
+            reward=np.array([reward], float),
+            random=self._random,
+        )
+        decision = self._policy.act(sight, self._memory)
+        self._memory, self._fresh = decision.memory, False
+        return spec.actions.decode(decision.actions[0])
+
+    def _read(self, obs: Any, legal: Any) -> Step:
+        spec = self._file.spec
+        now = Step.blank(spec)
+        now.moved[:] = True
+        if legal is None and isinstance(obs, dict):
+            legal = obs.get("action_mask")
+        try:
+            write_observation(now, spec, 0, obs)
+            if legal is not None:
+                now.legal = np.zeros((1, 1, spec.actions.choices), bool)
+                write_mask(now, 0, legal)
+            self._checker.check(now)
+        except GameError as error:
+            raise BadInputError(
+                f"This is not what {spec.name} gives: {error.cause} Pass one observation, just as "
+                "the game's reset or step returns it."
+            ) from None
+        return now
+
+
+def load(path: str | Path, network: Any = None) -> Agent:
+    """Load an agent file, or a run's latest agent. No code is ever imported from it."""
+    return Agent(path, network)

@@ -1,0 +1,150 @@
+"""`train` and `resume`."""
+
+import signal
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from playfield.core.errors import BadInputError, did_you_mean
+from playfield.games.names import GameLike, names_code
+from playfield.runs import folder
+from playfield.runs.layers import Layer, read_config
+from playfield.runs.progress import Observer, Run
+from playfield.runs.sitting import Request, sit
+from playfield.ui.progress import TrainingDisplay
+
+Settings = Mapping[str, Any] | None
+
+
+def train(
+    game: GameLike | None = None,
+    algo: str | None = None,
+    *,
+    steps: int | str | None = None,
+    episodes: int | str | None = None,
+    emulator_frames: int | str | None = None,
+    minutes: float | None = None,
+    until: float | None = None,
+    seed: int | None = None,
+    cores: int | None = None,
+    threads: int | None = None,
+    device: str | None = None,
+    out: str | Path | None = None,
+    resume: bool = False,
+    config: str | Path | None = None,
+    preset: str | None = None,
+    init: str | Path | None = None,
+    levels: Sequence[str] | None = None,
+    eval_every: int | str | None = None,
+    eval_episodes: int | None = None,
+    checkpoint_seconds: float | None = None,
+    tensorboard: bool | None = None,
+    game_settings: Settings = None,
+    algo_settings: Settings = None,
+    network: Any = None,
+    callback: Observer | None = None,
+    progress: bool = False,
+    trust_code: bool = False,
+) -> Run:
+    """Train an agent. The arguments are the flags of `playfield train`; see docs/api.md."""
+    run = {
+        "steps": steps,
+        "episodes": episodes,
+        "emulator_frames": emulator_frames,
+        "minutes": minutes,
+        "until": until,
+        "seed": seed,
+        "cores": cores,
+        "threads": threads,
+        "device": device,
+        "preset": preset,
+        "init": init and str(init),
+        "levels": levels,
+        "eval_every": eval_every,
+        "eval_episodes": eval_episodes,
+        "checkpoint_seconds": checkpoint_seconds,
+        "tensorboard": tensorboard,
+    }
+    request = Request(
+        flags=flags_of(run, game, game_settings, algo, algo_settings),
+        out=None if out is None else Path(out),
+        config=None if config is None else Path(config),
+        resume=resume,
+        trust_code=trust_code,
+        network=network,
+    )
+    result, interrupt = run_request(request, callback, progress)
+    if interrupt:
+        signal.raise_signal(interrupt)  # now that the run is saved, the program may have it
+    return result
+
+
+def resume(
+    run: str | Path,
+    *,
+    steps: int | str | None = None,
+    minutes: float | None = None,
+    cores: int | None = None,
+    device: str | None = None,
+    game: GameLike | None = None,
+    game_settings: Settings = None,
+    network: Any = None,
+    callback: Observer | None = None,
+    progress: bool = False,
+    trust_code: bool = False,
+) -> Run:
+    """Continue a run from its last checkpoint, to its own budget or to a new total of `steps`."""
+    return train(
+        game,
+        out=existing_run(run),
+        resume=True,
+        steps=steps,
+        minutes=minutes,
+        cores=cores,
+        device=device,
+        game_settings=game_settings,
+        network=network,
+        callback=callback,
+        progress=progress,
+        trust_code=trust_code,
+    )
+
+
+def flags_of(
+    run: Mapping[str, Any], game: Any, game_settings: Settings, algo: Any, algo_settings: Settings
+) -> Layer:
+    """What the caller said, leaving out whatever is None."""
+
+    def section(name: Any, settings: Settings) -> dict[str, Any]:
+        return {**(settings or {}), **({} if name is None else {"name": name})}
+
+    given = {key: value for key, value in run.items() if value is not None}
+    return Layer.of(
+        {**given, "game": section(game, game_settings), "algo": section(algo, algo_settings)}
+    )
+
+
+def existing_run(run: str | Path) -> Path:
+    path = Path(run)
+    if not folder.is_run(path):
+        runs = (str(config.parent) for config in path.parent.glob(f"*/{folder.CONFIG}"))
+        raise BadInputError(
+            f"{path} is not a run: it has no {folder.CONFIG}.{did_you_mean(str(path), runs)} "
+            "Name a folder that `playfield train` made."
+        )
+    return path
+
+
+def run_request(
+    request: Request, callback: Observer | None, progress: bool
+) -> tuple[Run, int | None]:
+    with ExitStack() as stack:
+        display = [stack.enter_context(TrainingDisplay())] if progress else []
+        return sit(request, [*display, *([callback] if callback else [])])
+
+
+def uses_own_code(run: Path, in_training: bool) -> bool:
+    """Whether playing the run's agent, or training it further, needs --trust-code."""
+    game = read_config(run / folder.CONFIG).game
+    return names_code(game["name"]) or (in_training and bool(game["shaping"]))

@@ -1,0 +1,160 @@
+"""The checks that every game must pass. `playfield check` runs them on the user's game."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from gymnasium import spaces
+
+from playfield.core.errors import CannotRestoreError, GameError
+from playfield.core.game import Game, Step
+from playfield.core.seeding import Streams, derive
+from playfield.games.build import choose_workers, open_game, probe_game
+from playfield.games.recipe import Probe, Recipe
+
+_COPIES = 2
+_STEPS = 300
+_STEPS_TO_AN_END = 5000
+_SEEDING_CURE = (
+    "Call super().reset(seed=seed), draw every random number from self.np_random, and set all "
+    "of the game's state in reset. Until then, runs cannot be repeated or resumed exactly."
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    result: Literal["ok", "note", "failed"]
+    advice: str = ""
+
+
+class _Player:
+    """Plays random legal actions, and restarts each copy as it ends."""
+
+    def __init__(self, game: Game) -> None:
+        self.game, copies = game, game.spec.copies
+        self.random = Streams(derive(0, "conformance", copies))
+        self.everyone = np.ones(copies, bool)
+        self.now = self.reset(self.everyone)
+
+    def reset(self, which: np.ndarray) -> Step:
+        seeds = self.random.bits(1, which)[:, 0]
+        return self.game.reset(which, seeds, np.zeros(len(which), int))
+
+    def play(self, steps: int, active: np.ndarray | None = None) -> Iterator[Step]:
+        active = self.everyone if active is None else active
+        for _ in range(steps):
+            legal = None if self.now.legal is None else self.now.legal[:, 0]
+            actions = self.game.spec.actions.random(self.random, legal, active)
+            self.now = self.game.step(actions[:, None], active)
+            yield self.now
+            if self.now.ended.any():
+                self.now = self.reset(self.now.ended)
+                yield self.now
+
+
+def _record(steps: Iterator[Step], rows: slice = slice(None)) -> list[int]:
+    """A fingerprint of all that the given copies saw and were paid."""
+    return [
+        hash(b"".join(a[rows].tobytes() for a in (*step.obs.values(), step.reward, step.ended)))
+        for step in steps
+        if (step.moved | step.fresh)[rows].any()
+    ]
+
+
+def _stays_in_its_spaces(game: Game) -> Finding:
+    player = _Player(game)
+    boxes = {name: part for name, part in game.spec.parts.items() if isinstance(part, spaces.Box)}
+    for step in (player.now, *player.play(_STEPS)):
+        for name, box in boxes.items():
+            values = step.obs[name]
+            if (outside := (values < box.low) | (values > box.high)).any():
+                advice = (
+                    f"Observation '{name}' held {values[outside][0]:g}, which is outside {box}. "
+                    "Widen the space or clip the observation."
+                )
+                return Finding("spaces", "failed", advice)
+    return Finding("spaces", "ok")
+
+
+def _follows_its_seed(game: Game) -> Finding:
+    first, second = (_record(_Player(game).play(_STEPS)) for _ in range(2))
+    if first == second:
+        return Finding("seeding", "ok")
+    return Finding(
+        "seeding", "failed", f"The same seed and actions played out differently. {_SEEDING_CURE}"
+    )
+
+
+def _keeps_copies_apart(game: Game) -> Finding:
+    if not game.spec.independent:
+        return Finding("copies", "ok")
+    only_first = np.arange(game.spec.copies) == 0
+    together = _record(_Player(game).play(_STEPS), slice(1))
+    if together == _record(_Player(game).play(_STEPS, only_first), slice(1)):
+        return Finding("copies", "ok")
+    advice = (
+        "One copy's play changed another's. Keep all state on self, not in globals or the class."
+    )
+    return Finding("copies", "failed", advice)
+
+
+def _restores(game: Game) -> Finding:
+    if not game.spec.independent:
+        return Finding("resume", "note", "A run on a vector environment resumes with new games.")
+    player = _Player(game)
+    _record(player.play(_STEPS // 7))
+    state, now, counters = game.state(), player.now, player.random.counters.copy()
+    first = _record(player.play(_STEPS // 3))
+    try:
+        game.restore(state)
+        player.now, player.random = now, Streams(counters)
+        if first == _record(player.play(_STEPS // 3)):
+            return Finding("resume", "ok")
+    except CannotRestoreError:
+        pass
+    return Finding("resume", "failed", f"A restored game played out differently. {_SEEDING_CURE}")
+
+
+def _ends(game: Game) -> Finding:
+    if game.spec.max_steps or any(step.finished for step in _Player(game).play(_STEPS_TO_AN_END)):
+        return Finding("ending", "ok")
+    advice = (
+        f"No game ended in {_STEPS_TO_AN_END:,} random steps, so training may show no score. "
+        "Set a time limit with --game.max-steps."
+    )
+    return Finding("ending", "note", advice)
+
+
+def _draws(game: Game) -> Finding:
+    _Player(game)
+    try:
+        game.render(0)
+    except GameError as error:
+        return Finding("drawing", "note", f"`watch` will not work: {error.cause}")
+    return Finding("drawing", "ok")
+
+
+def check_game(recipe: Recipe) -> list[Finding]:
+    """Stops at a fault that makes the later checks meaningless."""
+    findings: list[Finding] = []
+    try:
+        probe = probe_game(recipe)
+        with _open(recipe, probe, render=False) as game:
+            findings.append(_stays_in_its_spaces(game))
+            findings.append(seeding := _follows_its_seed(game))
+            repeatable: list[Callable[[Game], Finding]] = [_keeps_copies_apart, _restores]
+            findings += [check(game) for check in repeatable if seeding.result == "ok"]
+            findings.append(_ends(game))
+        with _open(recipe, probe, render=True) as game:
+            findings.append(_draws(game))
+    except GameError as error:
+        findings.append(Finding("playing", "failed", str(error)))
+    return findings
+
+
+def _open(recipe: Recipe, probe: Probe, render: bool) -> Game:
+    # Both copies in one process, where any state that they share will show.
+    workers = min(1, choose_workers(recipe, probe, _COPIES, 1, render=render))
+    return open_game(recipe, probe, _COPIES, workers, render=render)

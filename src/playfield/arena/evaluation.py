@@ -1,0 +1,132 @@
+"""Raw whole-game scores, with an interval."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from playfield.arena.play import Moment, play
+from playfield.arena.statistics import bootstrap_interval, human_normalised
+from playfield.core import limits
+from playfield.core.game import Game, GameSpec
+from playfield.core.machine import check_memory
+from playfield.core.policy import Policy
+from playfield.games.build import choose_workers, memory_for_copies, open_game
+from playfield.games.recipe import Probe, Recipe
+from playfield.games.settings import Rules
+
+_MOST_COPIES = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """The result of `evaluate` and `watch`."""
+
+    agent: str
+    game: str
+    level: str | None
+    mean: float
+    ci95: tuple[float, float]
+    scores: list[float]
+    lengths: list[int]
+    truncated: int
+    """How many games a time limit cut off."""
+    metrics: dict[str, float]
+    """Means of the game's own measures."""
+    objectives: dict[str, float] = field(default_factory=dict)
+    """The mean of each objective, in a game that has several. Scores are their plain sum."""
+    human_normalised: float | None = None
+    levels: tuple["Evaluation", ...] = ()
+    """The result on each level, in a game with levels. The fields above pool them."""
+
+
+def open_for_scoring(
+    recipe: Recipe, probe: Probe, games: int, cores: int, copies: int | None = None
+) -> Game:
+    """The game with its rules only, and always a time limit."""
+    rounds = -(-games // _MOST_COPIES)
+    copies = min(games, copies or -(-games // rounds))
+    check_memory({"--game.copies": memory_for_copies(probe, copies)})
+    workers = choose_workers(recipe, probe, copies, cores)
+    return open_game(recipe, probe, copies, workers, fallback_steps=limits.EVALUATION_STEPS)
+
+
+def score(
+    game: Game,
+    policy: Policy,
+    *,
+    agent: str,
+    rules: Rules,
+    games: int,
+    seed: int,
+    observer: Callable[[Moment], None] = lambda _: None,
+) -> Evaluation:
+    """Play `games` games on each level."""
+    spec = game.spec
+    by_level = []
+    for index, level in enumerate(spec.levels or (None,)):
+        moments = _observed(play(game, policy, games, seed, index), observer)
+        result = _summarise(moments, spec, games, agent, level)
+        if _comparable_with_people(rules):
+            result = replace(
+                result, human_normalised=human_normalised(level or spec.name, result.mean)
+            )
+        by_level.append(result)
+    return _pool(by_level) if spec.levels else by_level[0]
+
+
+def _observed(moments: Iterable[Moment], observer: Callable[[Moment], None]) -> Iterable[Moment]:
+    for moment in moments:
+        observer(moment)
+        yield moment
+
+
+def _comparable_with_people(rules: Rules) -> bool:
+    return not (rules.mode or rules.difficulty or rules.end_points) and rules.end_lives is None
+
+
+def _summarise(
+    moments: Iterable[Moment], spec: GameSpec, games: int, agent: str, level: str | None
+) -> Evaluation:
+    scores, lengths = np.zeros((games, len(spec.objectives))), np.zeros(games, int)
+    metrics, truncated = dict.fromkeys(spec.metrics, 0.0), 0
+    for moment in moments:
+        if finished := moment.step.finished:
+            numbers = moment.first_game + finished.copy
+            scores[numbers], lengths[numbers] = finished.score[:, 0], finished.length
+            truncated += int(finished.truncated.sum())
+            for name, values in finished.metrics.items():
+                metrics[name] += float(values.sum())
+    totals, means = scores.sum(axis=1), scores.mean(axis=0).tolist()
+    return Evaluation(
+        agent=agent,
+        game=spec.name,
+        level=level,
+        mean=float(totals.mean()),
+        ci95=bootstrap_interval(totals),
+        scores=totals.tolist(),
+        lengths=lengths.tolist(),
+        truncated=truncated,
+        metrics={name: total / games for name, total in metrics.items()},
+        objectives=dict(zip(spec.objectives, means, strict=True)) if len(means) > 1 else {},
+    )
+
+
+def _pool(levels: list[Evaluation]) -> Evaluation:
+    def means(tables: list[dict[str, float]]) -> dict[str, float]:
+        return {name: float(np.mean([table[name] for table in tables])) for name in tables[0]}
+
+    scores = [value for level in levels for value in level.scores]
+    return replace(
+        levels[0],
+        level=None,
+        mean=float(np.mean(scores)),
+        ci95=bootstrap_interval(np.array(scores)),
+        scores=scores,
+        lengths=[length for level in levels for length in level.lengths],
+        truncated=sum(level.truncated for level in levels),
+        metrics=means([level.metrics for level in levels]),
+        objectives=means([level.objectives for level in levels]),
+        human_normalised=levels[0].human_normalised if len(levels) == 1 else None,
+        levels=tuple(levels),
+    )

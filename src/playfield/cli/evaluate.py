@@ -1,0 +1,93 @@
+import dataclasses
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import playfield
+from playfield.cli.output import Result, command, table
+from playfield.cli.parsing import Parser, given
+from playfield.runs.settings import ScoringSettings
+
+if TYPE_CHECKING:
+    from playfield.arena.evaluation import Evaluation
+
+AGENT_HELP = "A run folder, an agent file, or `random`."
+
+
+def parser() -> Parser:
+    parser = Parser("eval", "Score agents on whole games: 30, unless you say otherwise.")
+    parser.add_argument(
+        "agents", nargs="+", metavar="AGENT", help=f"{AGENT_HELP} Or a folder of them."
+    )
+    add_playing_flags(parser)
+    parser.add_settings(ScoringSettings, ["cores"])
+    return parser
+
+
+def add_playing_flags(parser: Parser) -> None:
+    parser.add_argument("--game", help="By default, the game that the agent was trained on.")
+    parser.add_settings(ScoringSettings, ("episodes", "seed", "levels"))
+    rule = parser.add_mutually_exclusive_group()
+    rule.add_argument(
+        "--greedy", action="store_const", const=True, help="Take the likeliest action."
+    )
+    rule.add_argument(
+        "--sample", action="store_const", const=False, dest="greedy", help="Sample one."
+    )
+    rule.add_argument(
+        "--epsilon", metavar="E", help="Act greedily, but at random with this chance."
+    )
+    parser.add_trust()
+    parser.add_sections("game")
+
+
+def playing_options(arguments: Namespace) -> dict[str, Any]:
+    names = (*ScoringSettings.__dataclass_fields__, "game", "game_settings", "trust_code")
+    return {**given(arguments, names), "progress": True}
+
+
+def same_game_flags(arguments: Namespace) -> list[str]:
+    """What the next command needs in order to find the same game."""
+    game = ["--game", arguments.game] if arguments.game else []
+    return game + ["--trust-code"] * arguments.trust_code
+
+
+def run(arguments: Namespace) -> Result:
+    from playfield.runs.finding import check_agent, expand
+
+    agents = [check_agent(agent) for name in arguments.agents for agent in expand(name)]
+    results = [playfield.evaluate(agent, **playing_options(arguments)) for agent in agents]
+    best = max(results, key=lambda result: result.mean).agent
+    following = command("watch", best, *same_game_flags(arguments), "--video", "agent.mp4")
+    return Result(*report(results), following)
+
+
+def report(results: Sequence["Evaluation"]) -> tuple[dict[str, Any], str]:
+    from playfield.ui.progress import number
+
+    rows = [level for result in results for level in result.levels or [result]]
+    cells = [
+        {
+            "agent": row.agent,
+            "game": row.game,
+            **({"level": row.level} if row.level else {}),
+            "games": str(len(row.scores)),
+            "mean": number(row.mean),
+            "95% interval": " to ".join(map(number, row.ci95)),
+            **({} if row.human_normalised is None else {"of human": f"{row.human_normalised:.0%}"}),
+            "length": f"{sum(row.lengths) / len(row.lengths):,.0f}",
+            **{name: number(value) for name, value in (row.objectives | row.metrics).items()},
+        }
+        for row in rows
+    ]
+    columns = list(
+        dict.fromkeys(name for row in sorted(cells, key=len, reverse=True) for name in row)
+    )
+    lines = [table([columns, *([row.get(name, "-") for name in columns] for row in cells)])]
+    lines += [
+        f"{row.agent}: {row.truncated} of {len(row.scores)} games were cut off at the time limit."
+        for row in rows
+        if row.truncated
+    ]
+    data = [{k: v for k, v in dataclasses.asdict(row).items() if k != "levels"} for row in rows]
+    return {"results": data}, "\n".join(lines)

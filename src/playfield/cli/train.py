@@ -1,0 +1,123 @@
+import dataclasses
+import textwrap
+from argparse import Namespace
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from playfield.algos.registry import ALGOS, DEFAULT_ALGO, look_up_algo
+from playfield.cli.output import Result, command
+from playfield.cli.parsing import Parser, given
+from playfield.core.settings import as_values, flag
+from playfield.games.settings import GROUPS, GameSettings
+from playfield.runs.progress import FailedRunError, Run
+from playfield.runs.settings import RunSettings
+
+if TYPE_CHECKING:
+    from playfield.runs.layers import Layer
+    from playfield.runs.sitting import Request
+
+_HELP_WIDTH = 100
+
+
+def parser() -> Parser:
+    parser = Parser("train", "Train an agent. Flags beat --config, which beats the preset.")
+    parser.add_argument(
+        "game",
+        nargs="?",
+        metavar="GAME",
+        help="pong, cartpole, LunarLander-v3, my_game.py:Name, ...",
+    )
+    parser.add_argument("--algo", metavar="NAME", help=f"The learner: {', '.join(ALGOS)}.")
+    parser.add_argument(
+        "--out", type=Path, metavar="RUN", help="A new or empty folder for the run."
+    )
+    parser.add_argument("--resume", action="store_true", help="Continue the run in --out, if any.")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="Settings, as TOML.")
+    parser.add_argument("--preset", metavar="NAME", help="See `playfield list presets`.")
+    parser.add_settings(RunSettings)
+    parser.add_trust()
+    parser.add_sections("game", "algo")
+    return parser
+
+
+def flags(arguments: Namespace) -> "Layer":
+    from playfield.api.training import flags_of
+
+    return flags_of(
+        given(arguments, [*RunSettings.__dataclass_fields__, "preset"]),
+        arguments.game,
+        arguments.game_settings,
+        getattr(arguments, "algo", None),
+        getattr(arguments, "algo_settings", None),
+    )
+
+
+def run(arguments: Namespace) -> Result:
+    from playfield.runs.sitting import Request
+
+    options = given(arguments, ("out", "config", "resume", "trust_code"))
+    return carry_out(Request(flags=flags(arguments), **options))
+
+
+def carry_out(request: "Request") -> Result:
+    from playfield.api.training import run_request, uses_own_code
+    from playfield.ui.progress import duration, number
+
+    try:
+        result, interrupt = run_request(request, None, progress=True)
+        error, status = "", 128 + interrupt if interrupt and result.status == "interrupted" else 0
+    except FailedRunError as failure:
+        result, error, status = failure.run, str(failure), 1
+    text = (
+        f"{result.path}: {result.status} after {result.steps:,} steps in {duration(result.seconds)}. "
+        f"Mean score of the last games: {number(result.score)}."
+    )
+    following = "eval" if result.status in ("finished", "reached") else "resume"
+    trust = ["--trust-code"] if uses_own_code(result.path, following == "resume") else []
+    return Result(
+        _data(result) | ({"error": error} if error else {}),
+        "" if error else text,
+        command(following, result.path, *trust),
+        error,
+        status,
+    )
+
+
+def _data(result: Run) -> dict[str, Any]:
+    data = dataclasses.asdict(result)
+    return {"run": str(data.pop("path")), **data}
+
+
+def more_help(arguments: Namespace) -> str:
+    """Every key, with the value that this game and learner would get."""
+    algo = look_up_algo(arguments.algo or DEFAULT_ALGO)
+    game, learner, note = GameSettings(), ALGOS[algo].settings(), "before any preset"
+    if arguments.game or arguments.config:
+        from playfield.runs.config import settle
+
+        files = [arguments.config] if arguments.config else []
+        config, _ = settle(flags(arguments), files, trust_code=arguments.trust_code)
+        algo, game, learner = config.algo, config.recipe.settings, config.algo_settings
+        note = f"for {config.recipe.game.name}"
+    sections = [_section("game.", getattr(game, name), name, note) for name in GROUPS]
+    return "".join([*sections, _section("algo.", learner, algo, note)])
+
+
+def _section(prefix: str, settings: Any, title: str, note: str) -> str:
+    values: Mapping[str, Any] = as_values(settings)
+    lines = [f"\n{title} (values {note}):"]
+    for field in dataclasses.fields(settings):
+        value = values[field.name]
+        shown = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        shown = shown.lower() if isinstance(value, bool) else shown
+        head = f"  {flag(prefix, field.name)} {shown if shown not in ('', '{}') else 'none'}"
+        lines.append(
+            textwrap.fill(
+                field.metadata["help"],
+                _HELP_WIDTH,
+                initial_indent=f"{head:<34} ",
+                subsequent_indent=" " * 35,
+            )
+        )
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,1 @@
+"""The contracts that games, policies and learners meet in, and the plumbing they share."""

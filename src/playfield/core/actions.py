@@ -1,0 +1,95 @@
+"""Any action as one flat row: first the choices, counted from 0, then the continuous values."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from playfield.core.seeding import Streams
+from playfield.core.spaces import categories, check_size, join, leaves, split
+
+_MOST_CHOICES_IN_A_BOX = 256
+
+
+def _is_continuous(leaf: Space[Any]) -> bool:
+    if not isinstance(leaf, spaces.Box):
+        return False
+    span = (leaf.high.astype(float) - leaf.low).max()
+    return bool(leaf.dtype.kind == "f" or span >= _MOST_CHOICES_IN_A_BOX)
+
+
+class ActionLayout:
+    """Where each leaf of an action space sits in a row.
+
+    A legal-action mask has one flag for each option of each choice, in the same order.
+    """
+
+    def __init__(self, space: Space[Any]) -> None:
+        self.space = space
+        self._leaves = list(leaves(space).values())
+        boxes: list[Any] = [leaf for leaf in self._leaves if _is_continuous(leaf)]
+        chosen = [categories(leaf) for leaf in self._leaves if not _is_continuous(leaf)]
+        none = np.zeros(0, np.int64)
+        self.sizes = np.concatenate([none, *(count for _, count in chosen)])
+        """The number of options in each choice."""
+        self.low = np.concatenate([np.zeros(0), *(box.low.ravel() for box in boxes)])
+        self.high = np.concatenate([np.zeros(0), *(box.high.ravel() for box in boxes)])
+        self.choices = int(self.sizes.sum())
+        self.offsets = np.cumsum(self.sizes) - self.sizes
+        """Where each choice starts in a mask."""
+        self.width = len(self.sizes) + len(self.low)
+        self.dtype = np.dtype(np.float64 if boxes else np.int64)
+        # The padded table of options that sampling uses.
+        check_size(len(self.sizes) * int(self.sizes.max(initial=0)))
+        self._origin = np.concatenate(
+            [none, *(low for low, _ in chosen), 0 * self.low.astype(bool)]
+        )
+        self._columns: list[slice] = []
+        next_column = {False: 0, True: len(self.sizes)}
+        for leaf in self._leaves:
+            start = next_column[_is_continuous(leaf)]
+            next_column[_is_continuous(leaf)] = stop = start + int(np.prod(leaf.shape or ()))
+            self._columns.append(slice(start, stop))
+
+    def decode(self, row: np.ndarray) -> Any:
+        """The member of the space that a row stands for."""
+        if isinstance(self.space, spaces.Discrete):
+            return int(row[0] + self._origin[0])
+        values = row + self._origin
+        members = (
+            self._member(leaf, values[columns])
+            for leaf, columns in zip(self._leaves, self._columns, strict=True)
+        )
+        return join(self.space, members)
+
+    @staticmethod
+    def _member(leaf: Any, values: np.ndarray) -> Any:
+        if isinstance(leaf, spaces.Discrete):
+            return int(values[0])
+        rounded = values if leaf.dtype.kind == "f" else values.round()
+        return rounded.reshape(leaf.shape).astype(leaf.dtype)
+
+    def encode(self, action: Any) -> np.ndarray:
+        """The inverse of `decode`."""
+        row = np.zeros(self.width, self.dtype)
+        for value, columns in zip(split(self.space, action), self._columns, strict=True):
+            row[columns] = np.ravel(value)
+        return np.asarray(row - self._origin)
+
+    def empty_masks(self, legal: np.ndarray) -> np.ndarray:
+        """For masks [..., choices], whether some choice has no legal option, [...]."""
+        return np.asarray(~np.logical_or.reduceat(legal, self.offsets, axis=-1).all(axis=-1))
+
+    def random(self, streams: Streams, legal: np.ndarray | None, which: np.ndarray) -> np.ndarray:
+        """A uniformly random legal action for each row, [n, width]."""
+        uniform = streams.uniform(self.width, which)
+        picks, values = uniform[:, : len(self.sizes)], uniform[:, len(self.sizes) :]
+        chosen = np.floor(picks * self.sizes)
+        if legal is not None:
+            for i, options in enumerate(np.split(legal, self.offsets[1:], axis=1)):
+                below = options.cumsum(axis=1)
+                chosen[:, i] = (below < picks[:, i, None] * below[:, -1:]).sum(axis=1)
+        # An unbounded side lies 2 from the other, or 1 from zero.
+        low = np.where(np.isfinite(self.low), self.low, np.minimum(self.high - 2, -1))
+        high = np.where(np.isfinite(self.high), self.high, np.maximum(low + 2, 1))
+        return np.column_stack([chosen, low + values * (high - low)]).astype(self.dtype)

@@ -1,0 +1,193 @@
+"""The Game contract: N copies of one game, stepped together.
+
+Shapes use N for copies, P for seats and K for objectives. Pong is the case P = K = 1.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import Space
+
+from playfield.core.actions import ActionLayout
+from playfield.core.spaces import leaves
+from playfield.core.state import Tree
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameSpec:
+    name: str
+    observation_space: Space[Any]
+    action_space: Space[Any]
+    copies: int = 1
+    seats: int = 1
+    objectives: tuple[str, ...] = ("reward",)
+    masked: bool = False
+    """Whether steps say which actions are legal."""
+    extras: Mapping[str, type] = field(default_factory=dict)
+    """The name and dtype of each [N] array in `Step.extras`."""
+    metrics: tuple[str, ...] = ()
+    """The extras whose last value is reported with each whole game."""
+    levels: tuple[str, ...] = ()
+    buttons: tuple[str, ...] = ()
+    """The name of each button, for a game played on a pad."""
+    max_steps: int = 0
+    """The game's time limit, or 0 if it may go on for ever."""
+    steps_per_second: float = 30.0
+    """The game's real speed."""
+    independent: bool = True
+    """False if the copies share one simulator, so none can be held still or moved to a worker."""
+    early_reset: bool = True
+    """False if one copy cannot be restarted before its game ends."""
+
+    @cached_property
+    def actions(self) -> ActionLayout:
+        return ActionLayout(self.action_space)
+
+    @cached_property
+    def parts(self) -> dict[str, Space[Any]]:
+        """The space of each array in `Step.obs`."""
+        return leaves(self.observation_space)
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    """The M whole games that just ended, with raw scores."""
+
+    copy: np.ndarray  # [M]
+    score: np.ndarray  # [M, P, K]
+    length: np.ndarray  # [M]
+    level: np.ndarray  # [M], an index into `GameSpec.levels`
+    truncated: np.ndarray  # [M]
+    metrics: Arrays  # [M] each
+
+    @property
+    def totals(self) -> np.ndarray:
+        """The first seat's score over all objectives, [M]."""
+        return np.asarray(self.score[:, 0].sum(axis=1))
+
+
+@dataclass(slots=True, kw_only=True)
+class Step:
+    """The whole batch after a reset or a step. Its arrays belong to the caller.
+
+    A copy that neither moved nor restarted shows its unchanged observation, with no reward.
+    """
+
+    obs: Arrays  # [N, P, ...] each
+    legal: np.ndarray | None  # [N, P, choices]
+    to_act: np.ndarray  # [N, P]
+    reward: np.ndarray  # [N, P, K]
+    terminated: np.ndarray  # [N, P]
+    truncated: np.ndarray  # [N, P]
+    moved: np.ndarray  # [N], the copy played its action
+    fresh: np.ndarray  # [N], `obs` is the first of a new game
+    frames: np.ndarray  # [N], emulator frames that the move took
+    closed: np.ndarray  # [N], the copy has ended for good
+    extras: Arrays
+    final_obs: Arrays | None = None
+    """After an automatic restart, what `obs` was before it."""
+    finished: Finished | None = None
+
+    @classmethod
+    def blank(cls, spec: GameSpec) -> "Step":
+        seats = (spec.copies, spec.seats)
+        return cls(
+            obs={
+                name: np.zeros(seats + (part.shape or ()), part.dtype)
+                for name, part in spec.parts.items()
+            },
+            legal=np.ones((*seats, spec.actions.choices), bool) if spec.masked else None,
+            to_act=np.ones(seats, bool),
+            reward=np.zeros((*seats, len(spec.objectives))),
+            terminated=np.zeros(seats, bool),
+            truncated=np.zeros(seats, bool),
+            moved=np.zeros(spec.copies, bool),
+            fresh=np.zeros(spec.copies, bool),
+            frames=np.zeros(spec.copies, np.int64),
+            closed=np.zeros(spec.copies, bool),
+            extras={name: np.zeros(spec.copies, kind) for name, kind in spec.extras.items()},
+        )
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Step":
+        """The inverse of `arrays`."""
+        fields: dict[str, Any] = {"obs": {}, "extras": {}, "legal": None}
+        for key, array in arrays.items():
+            group, nested, name = key.partition(":")
+            if nested:
+                fields[group][name] = array
+            else:
+                fields[group] = array
+        return cls(**fields)
+
+    def arrays(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Every array that a game's source fills, by a name of its own."""
+        for name in _PLAIN_FIELDS:
+            if (array := getattr(self, name)) is not None:
+                yield name, array
+        for group in ("obs", "extras"):
+            for name, array in getattr(self, group).items():
+                yield f"{group}:{name}", array
+
+    def copy(self) -> "Step":
+        return Step.from_arrays({name: array.copy() for name, array in self.arrays()})
+
+    @property
+    def ended(self) -> np.ndarray:
+        """The copies in which this step ended the episode of every seat, [N]."""
+        return np.asarray((self.terminated | self.truncated).all(axis=1))
+
+
+_PLAIN_FIELDS = (
+    "legal",
+    "to_act",
+    "reward",
+    "terminated",
+    "truncated",
+    "moved",
+    "fresh",
+    "frames",
+    "closed",
+)
+
+
+class Game(ABC):
+    spec: GameSpec
+
+    @abstractmethod
+    def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
+        """Restart the copies marked in `which` [N], each from its seed [N] and level index [N]."""
+
+    @abstractmethod
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        """Play `actions` [N, P, width] in the copies marked in `active` [N]."""
+
+    @abstractmethod
+    def render(self, copy: int) -> np.ndarray:
+        """An RGB picture of one copy, uint8 [height, width, 3]."""
+
+    @abstractmethod
+    def state(self) -> Tree:
+        """A snapshot that later play does not alter."""
+
+    @abstractmethod
+    def restore(self, state: Tree) -> None:
+        """Go back to `state`, or raise `CannotRestoreError`."""
+
+    def close(self) -> None:  # noqa: B027 - most games hold nothing to release
+        """Release processes, windows and memory."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()

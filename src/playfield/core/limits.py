@@ -1,0 +1,15 @@
+"""Every fixed limit, set well above real use. docs/limits.md lists them."""
+
+COPIES = 1_000_000
+EVALUATION_GAMES = 1_000_000
+SPACE_VALUES = 16_000_000
+"""Numbers in one observation, or choices in one action."""
+SPACE_DEPTH = 16
+CONFIG_BYTES = 1_000_000
+ROM_BYTES = 1_000_000
+REPLAYED_ACTIONS = 20_000
+"""A game with no snapshots is restored by replaying at most this many actions."""
+EVALUATION_STEPS = 50_000
+"""Evaluation cuts a game off here, unless the game has a limit of its own."""
+WORKER_START_SECONDS = 30
+"""Added to the timeout while a worker imports and builds its game."""

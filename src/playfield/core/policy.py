@@ -1,0 +1,35 @@
+"""The Policy contract: whatever chooses actions, for n rows at a time."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from playfield.core.game import Arrays
+from playfield.core.seeding import Streams
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sight:
+    """What n players know when they must choose."""
+
+    obs: Arrays  # [n, ...] each, as the game gives it
+    legal: np.ndarray | None  # [n, choices]
+    fresh: np.ndarray  # [n], a new game has begun, so the row's memory is void
+    playing: np.ndarray  # [n], the other rows' actions are ignored
+    reward: np.ndarray  # [n], the raw reward for the previous action
+    random: Streams
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    actions: np.ndarray  # [n, width]
+    memory: Any
+    extras: Arrays = field(default_factory=dict)
+
+
+class Policy(Protocol):
+    def start(self, rows: int) -> Any:
+        """The memory of `rows` players. The caller holds it, so one policy can serve many."""
+
+    def act(self, sight: Sight, memory: Any) -> Decision: ...

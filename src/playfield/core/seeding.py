@@ -1,0 +1,42 @@
+"""Random numbers that belong to a row, so that batch size and workers never change play."""
+
+import zlib
+
+import numpy as np
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def _mix(x: np.ndarray) -> np.ndarray:
+    """The output function of SplitMix64 (Steele, Lea and Flood 2014)."""
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(x ^ (x >> np.uint64(31)))
+
+
+def branch(seeds: np.ndarray, purpose: str) -> np.ndarray:
+    """Seeds for one purpose, unrelated to those for any other."""
+    return _mix(_mix(seeds.astype(np.uint64)) + np.uint64(zlib.crc32(purpose.encode())))
+
+
+def derive(seed: int, purpose: str, count: int) -> np.ndarray:
+    """`count` uint64 seeds. The i-th does not depend on `count`."""
+    root = branch(np.array([seed], np.uint64), purpose)
+    return _mix(root + np.arange(count, dtype=np.uint64) * _GOLDEN)
+
+
+class Streams:
+    """One SplitMix64 generator for each of n rows. `counters` is their whole state."""
+
+    def __init__(self, seeds: np.ndarray) -> None:
+        self.counters = seeds.astype(np.uint64)
+
+    def bits(self, width: int, which: np.ndarray | None = None) -> np.ndarray:
+        """uint64 [n, width]. Only the rows marked in `which` move on."""
+        positions = self.counters[:, None] + np.arange(width + 1, dtype=np.uint64) * _GOLDEN
+        np.copyto(self.counters, positions[:, -1], where=True if which is None else which)
+        return _mix(positions[:, 1:])
+
+    def uniform(self, width: int, which: np.ndarray | None = None) -> np.ndarray:
+        """float64 [n, width], strictly between 0 and 1."""
+        return np.asarray(((self.bits(width, which) >> np.uint64(12)) + 0.5) * 2.0**-52)

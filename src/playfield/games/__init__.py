@@ -1,0 +1,1 @@
+"""Every game as a batched Game: sources, the worker pool and transforms."""

@@ -1,0 +1,181 @@
+"""Copies of Atari games, with frame skip, sticky actions, no-op starts and lives."""
+
+import numpy as np
+from ale_py import Action, ALEInterface, ALEState
+from gymnasium import spaces
+
+from playfield.core.errors import BadInputError
+from playfield.core.game import GameSpec, Step
+from playfield.core.spaces import ROOT
+from playfield.core.state import Tree, fill, snapshot
+from playfield.games.atari.cartridge import Cartridge
+from playfield.games.atari.screen import paint, paint_small
+from playfield.games.recipe import Order, Probe, Recipe
+from playfield.games.source import Marker, Source
+from playfield.games.transforms.frames import Chance
+from playfield.games.transforms.pictures import taps
+
+_KINDS = ("rgb", "grey", "palette", "ram")
+_RAM_BYTES = 128
+_FRAMES_PER_SECOND = 60
+_FRAME_SECONDS = 1e-4
+_EMULATOR_BYTES = 3_000_000
+
+
+def _cartridges(recipe: Recipe) -> list[Cartridge]:
+    return [Cartridge(game, recipe.rules) for game in recipe.levels or (recipe.game.name,)]
+
+
+def describe(recipe: Recipe) -> Probe:
+    kind, cartridges = recipe.observation(*_KINDS), _cartridges(recipe)
+    if len(cartridges) > 1 and not recipe.rules.full_actions:
+        raise BadInputError(
+            "Several Atari games share one action set: add --game.full-actions true."
+        )
+    screen = cartridges[0].first_screen.shape
+    for other in cartridges:
+        if other.first_screen.shape != screen:
+            raise BadInputError(
+                f"{other.game} has a screen of {len(other.first_screen)} rows and "
+                f"{cartridges[0].game} one of {screen[0]}. Choose games with screens of one size."
+            )
+    shape = {"rgb": (*screen, 3), "ram": (_RAM_BYTES,)}.get(kind, screen)
+    spec = GameSpec(
+        name=recipe.game.name,
+        observation_space=spaces.Box(0, 255, shape, np.uint8),
+        action_space=spaces.Discrete(len(cartridges[0].actions)),
+        extras={"lives": np.int64},
+        levels=recipe.levels,
+        steps_per_second=_FRAMES_PER_SECOND,
+    )
+    return Probe(
+        spec=spec, step_seconds=_FRAME_SECONDS, copy_bytes=_EMULATOR_BYTES * len(cartridges)
+    )
+
+
+class Atari(Source):
+    def __init__(self, order: Order, marker: Marker) -> None:
+        super().__init__(order, marker)
+        copies = self.spec.copies
+        self._kind = order.recipe.observation(*_KINDS)
+        self._cartridges = _cartridges(order.recipe)
+        self._emulators: dict[int, ALEInterface] = {}
+        height, width = self._cartridges[0].first_screen.shape
+        self._taps = order.shrink and (
+            taps(height, order.shrink.height),
+            taps(width, order.shrink.width),
+        )
+        self._screens = np.zeros((copies, 2, height, width), np.uint8)
+        self._level = np.zeros(copies, np.int64)
+        self._held = np.zeros(copies, np.int64)
+        self._chance = Chance(self.rules, copies)
+
+    def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
+        now = self.begin_reset(which)
+        noops = self._chance.restart(which, seeds)
+        for i in np.flatnonzero(which).tolist():
+            self.marker.mark(i)
+            ale, cartridge = self._insert(i, int(levels[i]))
+            ale.restoreState(cartridge.start)
+            opening = [Action.NOOP] * int(noops[i]) + self._serve(cartridge)
+            played = 0
+            for action in opening:
+                ale.act(action)
+                played += 1
+                if ale.game_over():
+                    ale.restoreState(cartridge.start)
+                    played = 0
+            if played:
+                cartridge.palette.read(ale, self._screens[i, 1])
+            else:  # a restored emulator still shows its old screen
+                self._screens[i, 1] = cartridge.first_screen
+            self._screens[i, 0] = self._screens[i, 1]
+            self._held[i] = 0
+            now.frames[i] = played
+            self._observe(i, ale, cartridge)
+        return now.copy()
+
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        now = self.begin_step(active)
+        stuck = self._chance.stuck_frames(active).tolist()
+        chosen = actions[:, 0, 0].tolist()
+        for i in np.flatnonzero(active).tolist():
+            self.marker.mark(i)
+            self._move(i, chosen[i], stuck[i])
+        return now.copy()
+
+    def _move(self, i: int, action: int, stuck: list[bool]) -> None:
+        now, rules, ale = self.now, self.rules, self._emulators[i]
+        cartridge, screens = self._cartridges[self._level[i]], self._screens[i]
+        lives, held = now.extras["lives"][i], self._held[i]
+        reward = frames = 0
+        pooled = False
+        for sticks in stuck:
+            if rules.max_pool and frames and frames == rules.frame_skip - 1:
+                cartridge.palette.read(ale, screens[0])
+                pooled = True
+            held = held if sticks else action
+            reward += ale.act(cartridge.actions[held])
+            frames += 1
+            if ale.game_over() or (rules.cut_on_death and ale.lives() < lives):
+                break
+        if rules.fire_reset and ale.lives() < lives and not ale.game_over():
+            serve = self._serve(cartridge)
+            reward += sum(ale.act(press) for press in serve)
+            frames += len(serve)
+            pooled = pooled and not serve
+        cartridge.palette.read(ale, screens[1])
+        if not pooled:
+            screens[0] = screens[1]
+        self._held[i] = held
+        now.reward[i], now.frames[i], now.terminated[i] = reward, frames, ale.game_over()
+        self._observe(i, ale, cartridge)
+
+    def _serve(self, cartridge: Cartridge) -> list[Action]:
+        presses = cartridge.serve if self.rules.fire_reset else []
+        return [press for press in presses for _ in range(self.rules.frame_skip)]
+
+    def _observe(self, i: int, ale: ALEInterface, cartridge: Cartridge) -> None:
+        self.now.extras["lives"][i] = ale.lives()
+        out, screens = self.now.obs[ROOT][i, 0], self._screens[i]
+        if self._taps:
+            paint_small(screens, cartridge.palette.colours, *self._taps, out)
+        elif self._kind == "ram":
+            out[:] = ale.getRAM()
+        elif self._kind == "palette":
+            out[:] = screens[1]
+        else:
+            paint(screens, cartridge.palette.colours, out.reshape(*out.shape[:2], -1))
+
+    def _insert(self, i: int, level: int) -> tuple[ALEInterface, Cartridge]:
+        """Give copy i an emulator that holds the level's cartridge."""
+        if i in self._emulators:
+            self._cartridges[self._level[i]].give_back(self._emulators[i])
+        self._level[i] = level
+        self._emulators[i] = self._cartridges[level].borrow()
+        return self._emulators[i], self._cartridges[level]
+
+    def render(self, copy: int) -> np.ndarray:
+        picture = np.empty((*self._screens.shape[2:], 3), np.uint8)
+        paint(self._screens[copy], self._cartridges[self._level[copy]].palette.colours, picture)
+        return picture
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {"held": self._held, "chance": self._chance.counters, **dict(self.now.arrays())}
+
+    def state(self) -> Tree:
+        emulators = [
+            np.frombuffer(self._emulators[i].cloneState(include_rng=True).serialize(), np.uint8)
+            for i in range(self.spec.copies)
+        ]
+        return {"emulators": emulators, "level": self._level.copy(), **snapshot(self._arrays())}
+
+    def restore(self, state: Tree) -> None:
+        for i in range(self.spec.copies):
+            self.marker.mark(i)
+            ale, _ = self._insert(i, int(state["level"][i]))
+            ale.restoreState(ALEState(state["emulators"][i].tobytes()))
+        fill(self._arrays(), state)
+
+
+make = Atari

@@ -1,0 +1,162 @@
+"""Putting a game together: source, pool, referee and, for training, aids, view and restarts."""
+
+import logging
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+import numpy as np
+from gymnasium import spaces
+
+from playfield.core.errors import BadInputError, GameError
+from playfield.core.game import Game, GameSpec, Step
+from playfield.core.spaces import ROOT, check_size
+from playfield.games import local
+from playfield.games.pool.crew import Crew
+from playfield.games.pool.pool import Pool
+from playfield.games.recipe import Order, Probe, Recipe, Shrink
+from playfield.games.source import Marker
+from playfield.games.transforms.bonuses import PixelBonus, PositionBonus
+from playfield.games.transforms.colours import ColourJitter
+from playfield.games.transforms.episodes import AutoRestart
+from playfield.games.transforms.frames import FrameRules
+from playfield.games.transforms.guard import Guard
+from playfield.games.transforms.lenses import PictureLens, lens_for
+from playfield.games.transforms.referee import Referee
+from playfield.games.transforms.rewards import with_reward_aids
+from playfield.games.transforms.view import Viewed
+
+log = logging.getLogger("playfield")
+
+# Below this, a step of the whole batch is quicker than sending it to workers and back.
+_WORTH_WORKERS_SECONDS = 1e-3
+_LIVE_COPIES_OF_A_STEP = 6
+
+
+def probe_game(recipe: Recipe) -> Probe:
+    """Look at one copy of a game. The user's own code runs in a worker, with a deadline."""
+    hosting = recipe.settings.hosting
+    in_worker = recipe.game.family == "user" and hosting.workers != 0
+    with ExitStack() as stack:
+        crew = stack.enter_context(closing(Crew(1, {}, hosting.timeout))) if in_worker else None
+        try:
+            probe: Probe = crew.call(0, "describe", recipe) if crew else local.describe(recipe)
+        except GameError as error:
+            raise GameError(
+                f"{recipe.game.name} could not be made: {error.cause}", trace=error.trace
+            ) from error.__cause__
+        _check_rules(recipe, probe.spec)
+        try:
+            probe = crew.call(0, "try_out", recipe, probe) if crew else local.try_out(recipe, probe)
+        except GameError as error:
+            cause = (
+                f"Copy 0 of {recipe.game.name} failed in its first reset, at step 0: {error.cause}"
+            )
+            probe = replace(probe, fault=GameError(cause, 0, error.trace))
+    if probe.dropped:
+        log.warning(
+            "Leaving %s out of the observation: it has no fixed size to learn from.",
+            " and ".join(probe.dropped),
+        )
+    return probe
+
+
+def _check_rules(recipe: Recipe, spec: GameSpec) -> None:
+    rules = recipe.rules
+    check_size(sum(int(np.prod(part.shape or ())) for part in spec.parts.values()))
+    if not spec.independent and FrameRules.needed(rules):
+        raise BadInputError(
+            "A vector environment cannot hold one copy still, which --game.frame-skip, "
+            "--game.sticky and --game.noops need. Apply them inside the environment."
+        )
+    if not spec.early_reset and (rules.max_steps or rules.max_frames or rules.end_points):
+        raise BadInputError(
+            "This vector environment cannot restart one copy early, which --game.max-steps, "
+            "--game.max-frames and --game.end-points need. Apply them inside the environment."
+        )
+
+
+def memory_for_copies(probe: Probe, copies: int) -> int:
+    row = sum(array.nbytes for _, array in Step.blank(replace(probe.spec, copies=1)).arrays())
+    return copies * (probe.copy_bytes + _LIVE_COPIES_OF_A_STEP * row)
+
+
+def choose_workers(
+    recipe: Recipe,
+    probe: Probe,
+    copies: int,
+    cores: int,
+    *,
+    beside_learner: bool = False,
+    render: bool = False,
+) -> int:
+    """How many of `cores` to give to worker processes; 0 plays in this one.
+
+    `beside_learner`: a thread is learning meanwhile, which a game in this process would hold up.
+    """
+    if (asked := recipe.settings.hosting.workers) is not None:
+        return asked
+    family = recipe.game.family
+    # Other people's drawing code opens windows, and can abort the process if OpenGL is missing.
+    unsafe = family == "user" or (render and family not in ("atari", "builtin"))
+    costly = probe.step_seconds * recipe.rules.frame_skip * copies > _WORTH_WORKERS_SECONDS
+    return cores if unsafe or (costly and (cores > 1 or beside_learner)) else 0
+
+
+def open_game(
+    recipe: Recipe,
+    probe: Probe,
+    copies: int,
+    workers: int,
+    *,
+    fallback_steps: int = 0,
+    render: bool = False,
+    shrink: Shrink | None = None,
+) -> Game:
+    """The game with its rules and nothing else. A vector environment keeps its own copies."""
+    if probe.fault:
+        raise probe.fault
+    spec = replace(probe.spec, copies=copies) if probe.spec.independent else probe.spec
+    if shrink:
+        shape = (shrink.height, shrink.width, 1 if shrink.grey else 3)
+        spec = replace(spec, observation_space=spaces.Box(0, 255, shape, np.uint8))
+    order = Order(recipe=recipe, spec=spec, render=render, shrink=shrink)
+    try:
+        source = Pool(order, workers) if workers else local.make(order, Marker())
+    except GameError as error:
+        cause = f"Copy {error.copy or 0} of {spec.name} could not be made: {error.cause}"
+        raise GameError(cause, error.copy, error.trace) from error.__cause__
+    return Referee(Guard(source), recipe.rules, fallback_steps)
+
+
+def open_for_training(recipe: Recipe, probe: Probe, seed: int, workers: int) -> AutoRestart:
+    """The game as a learner meets it: with aids, through the view, and never over."""
+    settings = recipe.settings
+    aids, view = settings.aids, settings.view
+    shrink = _early_shrink(recipe, probe.spec)
+    with ExitStack() as unless_built:
+        game = open_game(recipe, probe, settings.hosting.copies, workers, shrink=shrink)
+        unless_built.enter_context(game)
+        game = with_reward_aids(game, aids)
+        if aids.position_bonus:
+            game = PositionBonus(game, aids)
+        if aids.pixel_bonus:
+            game = PixelBonus(game, aids, view.layout)
+        if aids.colour_jitter:
+            game = ColourJitter(game, view.layout)
+        restarting = AutoRestart(Viewed(game, view), seed, aids)
+        unless_built.pop_all()
+    return restarting
+
+
+def _early_shrink(recipe: Recipe, spec: GameSpec) -> Shrink | None:
+    """Let the Atari source resize, unless an aid needs the whole screen. The view then finds its
+    first steps already done."""
+    aids, view = recipe.settings.aids, recipe.settings.view
+    if recipe.game.family != "atari" or aids.shaping or aids.pixel_bonus or aids.colour_jitter:
+        return None
+    lens, kind = lens_for(spec.parts[ROOT], view), recipe.rules.observation
+    if not isinstance(lens, PictureLens) or kind == "palette":
+        return None
+    shrink = replace(lens.shrink, grey=lens.shrink.grey or kind == "grey")
+    small = spaces.Box(0, 255, (shrink.height, shrink.width, 1 if shrink.grey else 3), np.uint8)
+    return shrink if isinstance(lens_for(small, view), PictureLens) else None

@@ -1,0 +1,1 @@
+"""Games of our own: one numba kernel each, with its drawing kept apart."""

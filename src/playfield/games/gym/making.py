@@ -1,0 +1,88 @@
+"""Building one environment from a recipe."""
+
+import functools
+import warnings
+from typing import Any
+
+import gymnasium
+
+from playfield.core import usercode
+from playfield.core.errors import BadInputError, missing_extra
+from playfield.games import names
+from playfield.games.gym.dialects import accepts
+from playfield.games.recipe import Recipe
+
+_EXTRAS = {"box2d": "box2d", "mujoco": "mujoco"}
+
+
+def make_environment(recipe: Recipe, render: bool = False) -> Any:
+    game, arguments = recipe.game, dict(recipe.rules.arg)
+    if game.group != "minigrid":
+        recipe.observation("default")
+    if game.family == "envpool":
+        from playfield.games.gym.envpool import EnvPoolCopy
+
+        return EnvPoolCopy(game.name.removeprefix("envpool:"), arguments, render)
+    if game.family == "gymnasium":
+        return _registered(
+            recipe, {"render_mode": "rgb_array"} | arguments if render else arguments
+        )
+    source, _, target = game.name.rpartition(":")
+    factory = game.factory
+    if factory is None and target.isidentifier():
+        factory = usercode.load(game.name)
+    elif factory is None:
+        usercode.import_module(source)
+        if target not in gymnasium.registry:
+            raise BadInputError(f"Importing {source} did not register {target}. Check the id.")
+        factory = functools.partial(gymnasium.make, target)
+    by_id = getattr(factory, "func", None) is gymnasium.make
+    if render and (by_id or accepts(factory, "render_mode")):
+        arguments.setdefault("render_mode", "rgb_array")
+    return _construct(factory, arguments, game.name)
+
+
+def _registered(recipe: Recipe, arguments: dict[str, Any]) -> Any:
+    name, group = recipe.game.name, recipe.game.group
+    names.look_up(name)  # a worker has yet to import the package that registers it
+    # The referee applies the time limit, so that --game.max-steps can lengthen it too.
+    factory = functools.partial(gymnasium.make, name, -1, disable_env_checker=True)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            env = _construct(factory, arguments, name)
+    except gymnasium.error.DependencyNotInstalled as error:
+        raise missing_extra(name, _EXTRAS.get(group, "classic")) from error
+    except (ImportError, AttributeError) as error:
+        if "render_mode" in arguments and group in ("mujoco", "dm_control"):
+            raise BadInputError(
+                f"MuJoCo found no OpenGL to draw {name} with ({error}). With no display it needs "
+                "OSMesa (on Debian: apt install libosmesa6), or MUJOCO_GL=egl."
+            ) from error
+        raise
+    if group == "minigrid":
+        from playfield.games.gym.minigrid import WholeMap, declare_codes
+
+        return WholeMap(env) if recipe.observation("state", "map") == "map" else declare_codes(env)
+    return env
+
+
+def _construct(factory: Any, arguments: dict[str, Any], name: str) -> Any:
+    try:
+        env = factory(**arguments)
+    except TypeError as error:
+        if any(f"keyword argument '{key}'" in str(error) for key in arguments):
+            raise BadInputError(f"{name} does not take that --game.arg: {error}") from None
+        if "required" in str(error) and error.__traceback__ and not error.__traceback__.tb_next:
+            raise BadInputError(f"{error}. Give each as --game.arg KEY=VALUE.") from None
+        raise
+    needs = ("reset", "step", "observation_space", "action_space")
+    if missing := [attribute for attribute in needs if not hasattr(env, attribute)]:
+        raise BadInputError(
+            f"{name} gave a {type(env).__name__}, which has no {' or '.join(missing)}. "
+            "A game is a Gymnasium environment, an old-style Gym one or a vector environment."
+        )
+    if hasattr(env, "possible_agents"):
+        raise BadInputError(
+            f"{name} is a PettingZoo game. This Playfield plays single-player games."
+        )
+    return env

@@ -1,0 +1,43 @@
+"""Making a game in this process, whichever family it is of. Workers start here too."""
+
+import importlib
+from types import ModuleType
+
+from playfield.core.game import Game
+from playfield.games.recipe import Order, Probe, Recipe
+from playfield.games.source import Marker
+from playfield.games.transforms.frames import FrameRules
+
+# Each module has `describe(recipe)` and `make(order, marker)`, and may have `try_out`.
+_FAMILIES = {
+    "builtin": "playfield.games.builtin.game",
+    "atari": "playfield.games.atari.game",
+    "gymnasium": "playfield.games.gym.family",
+    "envpool": "playfield.games.gym.family",
+    "user": "playfield.games.gym.family",
+}
+
+
+def _family(recipe: Recipe) -> ModuleType:
+    return importlib.import_module(_FAMILIES[recipe.game.family])
+
+
+def describe(recipe: Recipe) -> Probe:
+    """What the game says of itself before it is played."""
+    probe: Probe = _family(recipe).describe(recipe)
+    return probe
+
+
+def try_out(recipe: Recipe, probe: Probe) -> Probe:
+    """`probe`, with what only play can show."""
+    return (
+        probe if not hasattr(_family(recipe), "try_out") else _family(recipe).try_out(recipe, probe)
+    )
+
+
+def make(order: Order, marker: Marker) -> Game:
+    game: Game = _family(order.recipe).make(order, marker)
+    # The Atari source does the frame rules itself, in the loop that runs the emulator.
+    if order.recipe.game.family != "atari" and FrameRules.needed(order.recipe.rules):
+        return FrameRules(game, order.recipe.rules)
+    return game

@@ -1,0 +1,157 @@
+"""From what the user typed to the family that plays it."""
+
+import functools
+import importlib
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from playfield.core import usercode
+from playfield.core.errors import BadInputError, did_you_mean, missing_extra
+from playfield.games.atari import roms
+from playfield.games.builtin.registry import BUILT_IN
+from playfield.games.recipe import GameName
+
+GameLike = str | Path | Callable[..., Any]
+
+_FROM_PYTHON = "python:"
+_SEVERAL_ATARI_GAMES = "atari"
+# The start of an id, and the package and extra that register it.
+_REGISTRARS = {
+    "minigrid-": ("minigrid", "minigrid"),
+    "babyai-": ("minigrid", "minigrid"),
+    "dm_control/": ("shimmy", "dm-control"),
+}
+# The start of an entry point, and the group of its games. Any other is the user's own code.
+_GROUPS = {
+    "gymnasium.envs.mujoco": "mujoco",
+    "gymnasium.envs.box2d": "box2d",
+    "gymnasium.": "",
+    "minigrid": "minigrid",
+}
+
+
+def _squash(name: str) -> str:
+    return name.lower().replace("-", "").replace("_", "")
+
+
+def _match(name: str, options: Sequence[str]) -> str | None:
+    return {_squash(option): option for option in options}.get(_squash(name))
+
+
+def names_code(name: str) -> bool:
+    """Whether playing the game of this name would import the user's code."""
+    plain = name.startswith((_FROM_PYTHON, "envpool:")) or name.lower().endswith(roms.SUFFIXES)
+    return ":" in name and not plain
+
+
+def is_own_game(name: str) -> bool:
+    return name.startswith(_FROM_PYTHON) or names_code(name)
+
+
+def look_up(game: GameLike) -> GameName:
+    if callable(game):
+        title = getattr(game, "__name__", "game").strip("<>")
+        return GameName(name=_FROM_PYTHON + title, family="user", factory=game)
+    if not isinstance(game, str | Path):
+        raise BadInputError(
+            f"A game is a name, or a class or function that makes one, not {game!r}. "
+            "Playfield makes its own copies: pass `lambda: MyGame(...)`."
+        )
+    name = str(game)
+    if built_in := _match(name, list(BUILT_IN)):
+        return GameName(name=built_in, family="builtin")
+    if rom := _match(name, [*roms.names(), _SEVERAL_ATARI_GAMES]):
+        return _atari(rom)
+    if name.lower().endswith(roms.SUFFIXES):
+        return _atari(roms.check_file(Path(name)))
+    if name.startswith(_FROM_PYTHON):
+        raise BadInputError(
+            f"The game {name.removeprefix(_FROM_PYTHON)} was handed over in Python, so it must be "
+            "named again: --game FILE.py:Name, or game=... in Python."
+        )
+    if name.startswith("envpool:"):
+        procgen = name.split("-v")[0].endswith(("Easy", "Hard", "Extreme", "Memory"))
+        return GameName(name=name, family="envpool", group="procgen" if procgen else "")
+    if name.startswith(("retro:", "pettingzoo:", "remote:")):
+        raise BadInputError(
+            f"This Playfield has no {name.split(':')[0]}: games. See `playfield list games`, or "
+            "give a Gymnasium environment of your own as FILE.py:Name."
+        )
+    if names_code(name) or name.lower().endswith(".py"):
+        source, _, target = name.rpartition(":")
+        is_id = "-" in target and source and not source.lower().endswith(".py")
+        return GameName(name=name if is_id else usercode.pin(name), family="user")
+    return _gymnasium(name)
+
+
+def look_up_levels(game: GameName, levels: Sequence[str]) -> tuple[str, ...]:
+    if not levels:
+        if game.name == _SEVERAL_ATARI_GAMES:
+            raise BadInputError("Say which Atari games to play, as in: --levels pong breakout")
+        return ()
+    if game.family != "atari":
+        raise BadInputError(f"{game.name} has no levels. Leave out --levels.")
+    found = [look_up(level) for level in levels]
+    for level in found:
+        if level.family != "atari" or level.name == _SEVERAL_ATARI_GAMES:
+            raise BadInputError(f"The levels of an Atari run are Atari games, not {level.name}.")
+    return tuple(dict.fromkeys(level.name for level in found))
+
+
+def all_names() -> list[str]:
+    """Built-in games, Atari games, then the ids of the Gymnasium families that are installed."""
+    for start in _REGISTRARS:
+        with suppress(BadInputError):
+            _register(start)
+    return _known_names()
+
+
+def _known_names() -> list[str]:
+    ids = [
+        name
+        for name, spec in gymnasium.registry.items()
+        if not str(spec.entry_point).startswith(("ale_py", "shimmy", "<function _raise"))
+        and spec.namespace not in ("phys2d", "tabular")  # these need JAX
+    ]
+    return [*BUILT_IN, *roms.names(), *sorted(ids)]
+
+
+def _atari(name: str, **rules: Any) -> GameName:
+    return GameName(name=name, family="atari", group="atari", rules=rules)
+
+
+def _register(name: str) -> None:
+    for start, (package, extra) in _REGISTRARS.items():
+        if name.lower().startswith(start):
+            try:
+                with warnings.catch_warnings(action="ignore"):  # dm_control misses a display
+                    importlib.import_module(package)
+            except ImportError as error:
+                raise missing_extra(name, extra) from error
+
+
+def _gymnasium(name: str) -> GameName:
+    if name.startswith("dm.") and name.count(".") == 2:
+        name = "dm_control/{1}-{2}-v0".format(*name.split("."))
+    _register(name)
+    spec = gymnasium.registry.get(name)
+    if spec is None:
+        close = did_you_mean(name, _known_names()) or did_you_mean(name, gymnasium.registry)
+        raise BadInputError(
+            f"There is no game '{name}'.{close} `playfield list games` has them all."
+        )
+    entry = str(spec.entry_point)
+    if entry.startswith("ale_py"):
+        return _atari(spec.kwargs["game"], sticky=spec.kwargs["repeat_action_probability"])
+    if spec.namespace == "dm_control":
+        return GameName(name=name, family="gymnasium", group="dm_control")
+    for start, group in _GROUPS.items():
+        if entry.startswith(start):
+            return GameName(name=name, family="gymnasium", group=group)
+    # Registered by the calling program, so a worker has to be handed the registration.
+    return GameName(name=name, family="user", factory=functools.partial(gymnasium.make, spec))

@@ -1,0 +1,1 @@
+"""Worker processes that step copies of a game into shared memory."""

@@ -1,0 +1,168 @@
+"""Starting worker processes, calling them with a deadline, and leaving none behind."""
+
+import contextlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from playfield.core import limits
+from playfield.core.errors import BadInputError, GameError, PlayfieldError
+from playfield.games.pool.memory import Layout, SharedArrays
+from playfield.games.pool.worker import MARKERS
+from playfield.games.source import Marker
+
+_TICK_SECONDS = 0.1
+_GOODBYE_SECONDS = 2.0
+_MARKER_CELLS = 8  # a cache line each
+_STARTING_UP = ("attach", "describe", "make")
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+
+def _environment(render: bool) -> dict[str, str]:
+    chosen = dict.fromkeys(_ONE_THREAD, "1") | {
+        "SDL_VIDEODRIVER": "dummy",
+        "SDL_AUDIODRIVER": "dummy",
+        "PYGAME_HIDE_SUPPORT_PROMPT": "1",
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONPATH": os.pathsep.join(os.path.abspath(entry) for entry in sys.path),  # noqa: PTH100
+    }
+    headless = sys.platform == "linux" and not os.environ.get("DISPLAY")
+    return ({"MUJOCO_GL": "osmesa"} if render and headless else {}) | dict(os.environ) | chosen
+
+
+class Worker:
+    def __init__(self, number: int, marker: Marker, shared: SharedArrays, render: bool) -> None:
+        self.number, self.marker = number, marker
+        self.method = ""
+        self.late = False
+        # Not multiprocessing: its children import the user's script again, and torch with it.
+        self.process = subprocess.Popen(  # noqa: S603
+            [sys.executable, "-P", "-m", "playfield.games.pool.worker", str(os.getpid())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            pass_fds=shared.descriptors,
+            start_new_session=True,
+            env=_environment(render),
+        )
+        assert self.process.stdin is not None
+        assert self.process.stdout is not None
+        self.calls, self.replies = self.process.stdin, self.process.stdout
+
+    def kill(self) -> None:
+        """End the worker and whatever its game has started."""
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            if sys.platform == "win32":
+                self.process.kill()
+            else:
+                os.killpg(self.process.pid, signal.SIGKILL)
+
+
+class Crew:
+    """Workers that share `arrays` with this process."""
+
+    def __init__(self, count: int, layout: Layout, timeout: float, render: bool = False) -> None:
+        self._timeout = timeout
+        self._workers: list[Worker] = []
+        self._awaited: Worker | None = None
+        self._closed = threading.Event()
+        markers = ((count, _MARKER_CELLS), np.dtype(np.int64))
+        shared = SharedArrays.reserve({**layout, MARKERS: markers})
+        try:
+            self.arrays = shared.attach()
+            for number, cells in enumerate(self.arrays.pop(MARKERS)):
+                self._workers.append(Worker(number, Marker(cells), shared, render))
+                self.send(number, "attach", shared, number)
+            threading.Thread(target=self._watch, name="playfield-deadline", daemon=True).start()
+            for number in range(count):
+                self.receive(number)
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            shared.release()
+
+    def send(self, number: int, method: str, *arguments: Any) -> None:
+        worker = self._workers[number]
+        worker.method = method
+        try:
+            # Only a recipe can hold the user's lambda, and plain pickle is much quicker.
+            dumps = pickle.dumps if method in ("step", "reset") else cloudpickle.dumps
+            message = dumps((method, arguments))
+        except (TypeError, pickle.PicklingError) as error:
+            raise BadInputError(
+                f"The game cannot be handed to a worker process: {error}. Make everything that it "
+                "needs inside its factory, or set the game's workers to 0."
+            ) from None
+        with contextlib.suppress(OSError):  # `receive` reports a worker that has gone
+            worker.calls.write(message)
+            worker.calls.flush()
+
+    def receive(self, number: int) -> Any:
+        """The reply to the last call. A GameError counts copies as the worker does."""
+        self._awaited = worker = self._workers[number]
+        try:
+            reply = pickle.load(worker.replies)  # noqa: S301 - from our own child
+        except (EOFError, pickle.UnpicklingError):
+            raise GameError(self._cause_of_death(worker), worker.marker.copy) from None
+        finally:
+            self._awaited = None
+        if isinstance(reply, PlayfieldError):
+            raise reply
+        return reply
+
+    def call(self, number: int, method: str, *arguments: Any) -> Any:
+        self.send(number, method, *arguments)
+        return self.receive(number)
+
+    def _patience(self, worker: Worker) -> float:
+        return self._timeout + limits.WORKER_START_SECONDS * (worker.method in _STARTING_UP)
+
+    def _cause_of_death(self, worker: Worker) -> str:
+        if worker.late:
+            return (
+                f"it gave no answer for {self._patience(worker):g} seconds, so worker "
+                f"{worker.number} was stopped. If the game is only slow, raise --game.timeout."
+            )
+        code = worker.process.wait()
+        how = (
+            f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
+        )
+        return f"its process, worker {worker.number}, {how}."
+
+    def _watch(self) -> None:
+        """Kill the awaited worker once it stops getting on, which wakes `receive`."""
+        seen, waited = None, 0.0
+        # Counting ticks rather than reading the clock, so that a laptop's sleep is no timeout.
+        while not self._closed.wait(_TICK_SECONDS):
+            if (worker := self._awaited) is None:
+                seen = None
+                continue
+            now = (worker.number, worker.method, worker.marker.count)
+            seen, waited = now, waited + _TICK_SECONDS if now == seen else 0.0
+            worker.late = waited >= self._patience(worker)
+            if worker.late or worker.process.poll() is not None:
+                worker.kill()
+
+    def close(self) -> None:
+        self._closed.set()
+        workers, self._workers = self._workers, []
+        try:
+            for worker in workers:
+                with contextlib.suppress(OSError):
+                    worker.calls.close()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                for worker in workers:
+                    worker.process.wait(_GOODBYE_SECONDS)
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.process.wait()
+                worker.replies.close()
+            self.arrays = {}

@@ -1,0 +1,84 @@
+"""A Game whose copies are spread over worker processes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from playfield.core.errors import CannotRestoreError, GameError
+from playfield.core.game import Game, Step
+from playfield.core.state import Tree, join_rows, take_rows
+from playfield.games.pool.crew import Crew
+from playfield.games.recipe import Order
+
+
+class Pool(Game):
+    def __init__(self, order: Order, workers: int) -> None:
+        self.spec = spec = order.spec
+        workers = min(workers, spec.copies) if spec.independent else 1
+        bounds = [spec.copies * number // workers for number in range(workers + 1)]
+        self._rows = [slice(start, stop) for start, stop in pairwise(bounds)]
+        layout = {
+            name: ((spec.copies, *row.shape[1:]), row.dtype)
+            for name, row in Step.blank(replace(spec, copies=1)).arrays()
+        }
+        self._crew = Crew(workers, layout, order.recipe.settings.hosting.timeout, order.render)
+
+        def share(rows: slice) -> tuple[Order, slice]:
+            return replace(order, spec=replace(spec, copies=rows.stop - rows.start)), rows
+
+        try:
+            self._everyone("make", share)
+        except BaseException:
+            self.close()
+            raise
+
+    def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
+        self._everyone("reset", lambda rows: (which[rows], seeds[rows], levels[rows]))
+        return self._collect()
+
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        self._everyone("step", lambda rows: (actions[rows], active[rows]))
+        return self._collect()
+
+    def render(self, copy: int) -> np.ndarray:
+        number = next(i for i, rows in enumerate(self._rows) if copy < rows.stop)
+        self._crew.send(number, "render", copy - self._rows[number].start)
+        return np.asarray(self._receive(number))
+
+    def state(self) -> Tree:
+        # One row a copy, so that a run can resume with another number of workers.
+        state: Tree = join_rows(self._everyone("state", lambda _: ()))
+        return state
+
+    def restore(self, state: Tree) -> None:
+        self._everyone("restore", lambda rows: (take_rows(state, rows),))
+
+    def close(self) -> None:
+        self._crew.close()
+
+    def _collect(self) -> Step:
+        return Step.from_arrays({name: array.copy() for name, array in self._crew.arrays.items()})
+
+    def _everyone(self, method: str, arguments: Callable[[slice], tuple[Any, ...]]) -> list[Any]:
+        for number, rows in enumerate(self._rows):
+            self._crew.send(number, method, *arguments(rows))
+        replies, beyond_restoring = [], None
+        for number in range(len(self._rows)):
+            try:
+                replies.append(self._receive(number))
+            except CannotRestoreError as error:
+                beyond_restoring = error  # play goes on, so the other replies must still be read
+        if beyond_restoring:
+            raise beyond_restoring
+        return replies
+
+    def _receive(self, number: int) -> Any:
+        try:
+            return self._crew.receive(number)
+        except GameError as error:
+            known = self.spec.independent and error.copy is not None
+            copy = self._rows[number].start + (error.copy or 0) if known else None
+            raise GameError(error.cause, copy, error.trace) from None

@@ -1,0 +1,121 @@
+"""A worker process. It never imports torch, nor the program that started it.
+
+Calls arrive on standard input and replies leave on standard output, as pickles between a parent
+and its own child. Steps go back through shared memory.
+"""
+
+import ctypes
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from typing import Any, BinaryIO
+
+import numpy as np
+import psutil
+
+from playfield.core import usercode
+from playfield.core.errors import GameError, PlayfieldError
+from playfield.core.game import Game, Step
+from playfield.core.state import Tree
+from playfield.games import local
+from playfield.games.pool.memory import SharedArrays
+from playfield.games.recipe import Order
+from playfield.games.source import Marker
+
+MARKERS = "$markers"
+_PR_SET_PDEATHSIG = 1
+
+
+class Host:
+    """The calls that a parent can make."""
+
+    describe = staticmethod(local.describe)
+    try_out = staticmethod(local.try_out)
+
+    def __init__(self) -> None:
+        self._game: Game | None = None
+
+    def attach(self, shared: SharedArrays, number: int) -> None:
+        self._arrays = shared.attach()
+        self._marker = Marker(self._arrays.pop(MARKERS)[number])
+
+    def make(self, order: Order, rows: slice) -> None:
+        self._arrays = {name: array[rows] for name, array in self._arrays.items()}
+        self._game = local.make(order, self._marker)
+
+    @property
+    def game(self) -> Game:
+        assert self._game is not None
+        return self._game
+
+    def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> None:
+        self._publish(self.game.reset(which, seeds, levels))
+
+    def step(self, actions: np.ndarray, active: np.ndarray) -> None:
+        self._publish(self.game.step(actions, active))
+
+    def render(self, copy: int) -> np.ndarray:
+        return self.game.render(copy)
+
+    def state(self) -> Tree:
+        return self.game.state()
+
+    def restore(self, state: Tree) -> None:
+        self.game.restore(state)
+
+    def close(self) -> None:
+        if self._game is not None:
+            self._game.close()
+
+    def _publish(self, step: Step) -> None:
+        for name, array in step.arrays():
+            self._arrays[name][...] = array
+
+
+def _serve(calls: BinaryIO, replies: BinaryIO) -> None:
+    host = Host()
+    while calls.peek(1):  # type: ignore[attr-defined]
+        reply: Any
+        try:
+            method, arguments = pickle.load(calls)  # noqa: S301
+            reply = getattr(host, method)(*arguments)
+        except PlayfieldError as error:
+            reply = error
+        except Exception as error:
+            reply = GameError(f"it raised {error!r}.", trace=usercode.user_traceback(error))
+        replies.write(pickle.dumps(reply))
+        replies.flush()
+    host.close()
+
+
+def _die_with(parent: int) -> None:
+    """End even from inside a game that hangs, if the parent is killed."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        return
+
+    def watch() -> None:
+        while psutil.pid_exists(parent):
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def main() -> None:
+    _die_with(int(sys.argv[1]))
+    # Schedulers signal every process of a job. The parent still needs us for its last checkpoint.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    with os.fdopen(os.dup(0), "rb") as calls, os.fdopen(os.dup(1), "wb") as replies:
+        # Whatever the game reads or prints must not touch the conversation.
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        _serve(calls, replies)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""What it takes to make the same game again, in a worker or on another day."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from playfield.core.errors import BadInputError, GameError
+from playfield.core.game import GameSpec
+from playfield.games.settings import GameSettings, Rules
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameName:
+    """A name that has been looked up. No code of the user's has run."""
+
+    name: str
+    family: str
+    """Which source plays it: builtin, atari, gymnasium, envpool or user."""
+    group: str = ""
+    """The relatives that it shares a preset with, such as mujoco."""
+    rules: dict[str, Any] = field(default_factory=dict)
+    """Settings that the name itself stands for, as ALE/Pong-v5 does for sticky actions."""
+    factory: Callable[..., Any] | None = None
+    """Makes a game that was handed over in Python."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    game: GameName
+    settings: GameSettings = field(default_factory=GameSettings)
+    levels: tuple[str, ...] = ()
+
+    @property
+    def rules(self) -> Rules:
+        return self.settings.rules
+
+    def observation(self, *offered: str) -> str:
+        """Which of the kinds of observation that the game offers was chosen; by default the first."""
+        kind = self.rules.observation
+        if kind not in ("default", *offered):
+            raise BadInputError(
+                f"{self.game.name} has no {kind} observation. "
+                f"--game.observation takes {' or '.join(offered)} for this game."
+            )
+        return offered[0] if kind == "default" else kind
+
+
+@dataclass(frozen=True, kw_only=True)
+class Probe:
+    """What a look at one copy of a game showed."""
+
+    spec: GameSpec
+    step_seconds: float = 0.0
+    copy_bytes: int = 0
+    dropped: tuple[str, ...] = ()
+    """Parts of the observation that cannot be learned from."""
+    fault: GameError | None = None
+    """Why the game's first reset failed, if it did."""
+
+
+@dataclass(frozen=True)
+class Shrink:
+    """The first steps of a view, which a source may do itself to pass on fewer bytes."""
+
+    height: int
+    width: int
+    grey: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """A request for copies of a game, as a source gets it."""
+
+    recipe: Recipe
+    spec: GameSpec
+    """What the source must give, with the number of copies."""
+    render: bool = False
+    shrink: Shrink | None = None

@@ -1,0 +1,53 @@
+"""The innermost Game: the one that holds emulators, environments or a kernel's arrays."""
+
+import numpy as np
+
+from playfield.core.game import Game, Step
+from playfield.games.recipe import Order
+
+
+class Marker:
+    """Which copy a source is busy with, and a count that shows that it is getting on.
+
+    In a worker the two cells are shared memory, so that the parent can name a copy that hangs.
+    """
+
+    def __init__(self, cells: np.ndarray | None = None) -> None:
+        self._cells = (np.zeros(2, np.int64) if cells is None else cells).data
+
+    def mark(self, copy: int) -> None:
+        self._cells[0] = copy
+        self._cells[1] += 1
+
+    @property
+    def copy(self) -> int:
+        return self._cells[0]
+
+    @property
+    def count(self) -> int:
+        return self._cells[1]
+
+
+class Source(Game):
+    """A subclass fills `now` in place; callers get copies of it."""
+
+    def __init__(self, order: Order, marker: Marker) -> None:
+        self.spec, self.rules, self.marker = order.spec, order.recipe.rules, marker
+        self.now = Step.blank(self.spec)
+
+    def begin_reset(self, which: np.ndarray) -> Step:
+        now = self._clear()
+        now.fresh[:] = which
+        return now
+
+    def begin_step(self, active: np.ndarray) -> Step:
+        now = self._clear()
+        now.moved[:] = active
+        now.frames[:] = active
+        return now
+
+    def _clear(self) -> Step:
+        now = self.now
+        for array in (now.reward, now.terminated, now.truncated, now.moved, now.fresh, now.frames):
+            array.fill(0)
+        return now

@@ -1,0 +1,1 @@
+"""Games around games: rules, training aids and the agent's view."""

@@ -1,0 +1,43 @@
+"""A transform is a Game around a Game, working on the whole batch."""
+
+import numpy as np
+
+from playfield.core.game import Game, Step
+from playfield.core.state import Tree, fill, snapshot
+
+
+class Transform(Game):
+    """Most subclasses only write `after`, and keep what they remember in `arrays`."""
+
+    def __init__(self, inner: Game) -> None:
+        self.inner, self.spec = inner, inner.spec
+        self.arrays: dict[str, np.ndarray] = {}
+
+    def remember(self, name: str, array: np.ndarray) -> np.ndarray:
+        """Make `array` part of the state. It must only ever be changed in place."""
+        self.arrays[name] = array
+        return array
+
+    def after(self, step: Step) -> Step:
+        """Change what a reset or a step gave. `step.fresh` and `step.moved` say who did what."""
+        return step
+
+    def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
+        return self.after(self.inner.reset(which, seeds, levels))
+
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        return self.after(self.inner.step(actions, active))
+
+    def render(self, copy: int) -> np.ndarray:
+        return self.inner.render(copy)
+
+    def state(self) -> Tree:
+        return {**snapshot(self.arrays), "inner": self.inner.state()}
+
+    def restore(self, state: Tree) -> None:
+        # Our own part first: it must hold even if the source turns out to be beyond restoring.
+        fill(self.arrays, state)
+        self.inner.restore(state["inner"])
+
+    def close(self) -> None:
+        self.inner.close()

@@ -1,0 +1,63 @@
+"""The outermost transforms of training: restarting games, and cutting them into episodes."""
+
+import numpy as np
+
+from playfield.core.game import Game, Step
+from playfield.core.seeding import Streams, derive
+from playfield.games.settings import Aids
+from playfield.games.transforms.base import Transform
+
+
+class AutoRestart(Transform):
+    """Restarts each copy as its game ends, with a seed and a level from the copy's own stream.
+
+    The aids that end a learner's episode while the game goes on are applied here too, after the
+    restarts, so that they can never cause one.
+    """
+
+    def __init__(self, inner: Game, seed: int, aids: Aids) -> None:
+        super().__init__(inner)
+        copies, self._aids = self.spec.copies, aids
+        self._random = Streams(derive(seed, "training games", copies))
+        self.remember("random", self._random.counters)
+        self._levels = self.remember("levels", np.zeros(copies, np.int64))
+        self._frames = self.remember("frames", np.zeros(copies, np.int64))
+        self.everyone = np.ones(copies, bool)
+        self.sample_levels(self.everyone)
+
+    def start(self) -> Step:
+        """Begin a new game in every copy."""
+        return self._restart(self.everyone)
+
+    def sample_levels(self, which: np.ndarray) -> None:
+        """Draw the level that each marked copy plays from its next restart."""
+        if (count := len(self.spec.levels)) > 1:
+            self._levels[which] = (self._random.uniform(1, which)[which, 0] * count).astype(int)
+
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        step = self.inner.step(actions, active)
+        self._frames += step.frames
+        if (ended := step.ended & ~step.closed).any():
+            first = self._restart(ended)
+            step.final_obs, step.obs = step.obs, first.obs
+            step.legal, step.to_act = first.legal, first.to_act
+            step.fresh |= first.fresh
+        self._cut_episodes(step)
+        return step
+
+    def _restart(self, which: np.ndarray) -> Step:
+        if self._aids.resample == "episode":
+            self.sample_levels(which)
+        self._frames[which] = 0
+        return self.inner.reset(which, self._random.bits(1, which)[:, 0], self._levels)
+
+    def _cut_episodes(self, step: Step) -> None:
+        aids = self._aids
+        if aids.episodic_life:
+            step.terminated[step.extras["life_lost"]] = True
+        if aids.episode_per_reward:
+            step.terminated[step.extras["raw_reward"] != 0] = True
+        if aids.episode_frames:
+            step.truncated[self._frames >= aids.episode_frames] = True
+            self._frames[step.ended] = 0
+        step.truncated &= ~step.terminated

@@ -1,0 +1,98 @@
+"""The rules about frames: no-op starts, frame skip, sticky actions and max-pooling."""
+
+import numpy as np
+
+from playfield.core.game import Game, Step
+from playfield.core.seeding import Streams, branch
+from playfield.games.settings import Rules
+from playfield.games.transforms.base import Transform
+
+
+class Chance:
+    """The random part of the frame rules. Each game's draws follow from its seed alone."""
+
+    def __init__(self, rules: Rules, copies: int) -> None:
+        self._rules = rules
+        self._random = Streams(np.zeros(copies, np.uint64))
+        self.counters = self._random.counters
+
+    def restart(self, which: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        """Reseed the marked copies, and return how many no-op frames each starts with, [N]."""
+        self.counters[which] = branch(seeds[which], "frame rules")
+        noops = np.ceil(self._random.uniform(1, which)[:, 0] * self._rules.noops)
+        return np.asarray(noops.astype(np.int64) * which)
+
+    def stuck_frames(self, active: np.ndarray) -> np.ndarray:
+        """Which frames of this step repeat the action of the frame before, [N, frame_skip]."""
+        rules = self._rules
+        stuck = np.zeros((len(active), rules.frame_skip), bool)
+        if rules.sticky:
+            frames = rules.frame_skip if rules.sticky_frames == "all" else 1
+            stuck[:, :frames] = self._random.uniform(frames, active) < rules.sticky
+        return stuck
+
+
+class FrameRules(Transform):
+    """The frame rules for a single-seat source that plays one frame a step."""
+
+    @staticmethod
+    def needed(rules: Rules) -> bool:
+        return bool(rules.frame_skip > 1 or rules.sticky or rules.noops)
+
+    def __init__(self, inner: Game, rules: Rules) -> None:
+        super().__init__(inner)
+        spec = self.spec
+        self._chance = Chance(rules, spec.copies)
+        self.remember("chance", self._chance.counters)
+        shape = (spec.copies, spec.seats, spec.actions.width)
+        self._noop = np.zeros(shape, spec.actions.dtype)
+        self._noop[..., len(spec.actions.sizes) :] = np.clip(0, spec.actions.low, spec.actions.high)
+        self._held = self.remember("held", self._noop.copy())
+        self._pooled: dict[str, np.ndarray] = {}
+        if rules.max_pool:
+            # Imported here to spare other games' workers the time that numba takes to load.
+            from playfield.games.transforms.pictures import find_pictures
+
+            blank = Step.blank(spec).obs
+            self._pooled = {
+                name: self.remember(f"pooled:{name}", blank[name])
+                for name in find_pictures(spec.parts)
+            }
+
+    def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
+        noops = self._chance.restart(which, seeds)
+        self._held[which] = self._noop[which]
+        step = self.inner.reset(which, seeds, levels)
+        for frame in range(noops.max()):
+            step = self.inner.step(self._noop, noops > frame)
+            if step.ended.any():
+                step = self.inner.reset(step.ended, seeds, levels)
+        step.reward.fill(0)
+        step.moved.fill(False)
+        step.fresh, step.frames = which.copy(), noops
+        return self._show(step, which, which & False, step)
+
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        stuck = self._chance.stuck_frames(active)
+        going = active.copy()
+        step = before = self._frame(actions, going & ~stuck[:, 0], going)
+        for sticks in stuck.T[1:]:
+            going &= ~step.ended
+            before, step = step, self._frame(actions, going & ~sticks, going)
+            step.reward += before.reward
+            step.frames += before.frames
+            step.moved |= before.moved
+            step.terminated |= before.terminated
+            step.truncated |= before.truncated
+        return self._show(step, active, going, before)
+
+    def _frame(self, actions: np.ndarray, switching: np.ndarray, going: np.ndarray) -> Step:
+        self._held[switching] = actions[switching]
+        return self.inner.step(self._held, going)
+
+    def _show(self, step: Step, changed: np.ndarray, pooling: np.ndarray, before: Step) -> Step:
+        for name, shown in self._pooled.items():
+            shown[changed] = step.obs[name][changed]
+            shown[pooling] = np.maximum(shown[pooling], before.obs[name][pooling])
+            step.obs[name] = shown.copy()
+        return step

@@ -1,0 +1,127 @@
+"""Recognising pictures, turning them grey and resizing them, in exact integer arithmetic."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import Space, spaces
+from numba import njit
+
+_SHORTEST_SIDE = 12
+_MOST_CHANNELS = 64
+_FLOAT_RANGES = ((0, 1), (-1, 1), (0, 255))
+
+
+class Taps(NamedTuple):
+    """How much of each source pixel lies under each pixel of a resized line."""
+
+    first: np.ndarray  # [new], the first source pixel
+    count: np.ndarray  # [new]
+    weight: np.ndarray  # [new, most]; each row sums to the old length
+
+
+def taps(old: int, new: int) -> Taps:
+    # On a line of old * new units, a source pixel is `new` long and a resized one `old`.
+    starts = np.arange(new) * old
+    first = starts // new
+    sources = (first[:, None] + np.arange(old // new + 2)) * new
+    overlap = np.minimum(sources + new, starts[:, None] + old) - np.maximum(
+        sources, starts[:, None]
+    )
+    return Taps(first, (overlap > 0).sum(axis=1), overlap.clip(0).astype(np.int32))
+
+
+@njit(cache=True, inline="always")
+def luma(red: int, green: int, blue: int) -> Any:
+    return (299 * np.uint32(red) + 587 * np.uint32(green) + 114 * np.uint32(blue) + 500) // 1000
+
+
+@njit(cache=True)
+def resample(picture: np.ndarray, down: Taps, across: Taps, out: np.ndarray) -> None:
+    """Area interpolation from `picture` [H, W, C] into `out` [h, w, C]."""
+    height, width, channels = picture.shape
+    rows = picture.reshape(height, width * channels)
+    line = np.empty(width * channels, np.int32)
+    area = height * width
+    for y in range(out.shape[0]):
+        line[:] = 0
+        for k in range(down.count[y]):
+            weight, row = down.weight[y, k], rows[down.first[y] + k]
+            for x in range(len(line)):
+                line[x] += weight * np.int32(row[x])
+        for x in range(out.shape[1]):
+            for c in range(channels):
+                total = area // 2
+                for k in range(across.count[x]):
+                    total += across.weight[x, k] * line[(across.first[x] + k) * channels + c]
+                out[y, x, c] = np.uint8(total / area)
+
+
+@njit(cache=True)
+def shrink(
+    pictures: np.ndarray, which: np.ndarray, down: Taps, across: Taps, out: np.ndarray
+) -> None:
+    """Resize the marked `pictures` [n, H, W, C] into `out` [n, h, w, C or 1 for grey]."""
+    _, height, width, channels = pictures.shape
+    grey = np.empty((height, width, 1), np.uint8)
+    for i in range(len(pictures)):
+        if which[i] and out.shape[3] == channels:
+            resample(pictures[i], down, across, out[i])
+        elif which[i]:
+            colours, shades = pictures[i].reshape(-1), grey.reshape(-1)
+            for p in range(len(shades)):
+                shades[p] = luma(colours[3 * p], colours[3 * p + 1], colours[3 * p + 2])
+            resample(grey, down, across, out[i])
+
+
+class PictureFormat:
+    """How a game lays out and scales one kind of picture."""
+
+    def __init__(self, space: spaces.Box, axes: tuple[int, ...]) -> None:
+        self.space, self._axes = space, axes
+        self.height, self.width, *channels = (space.shape[axis] for axis in axes)
+        self.channels = int(np.prod(channels))
+        self._low, self._high = float(space.low.min()), float(space.high.max())
+
+    @classmethod
+    def of(cls, space: Space[Any], layout: str = "auto") -> "PictureFormat | None":
+        """None for anything that is better read as a list of numbers."""
+        if not isinstance(space, spaces.Box) or not 2 <= len(space.shape) <= 4:
+            return None
+        low, high = space.low.min(), space.high.max()
+        if (
+            (low, high) not in _FLOAT_RANGES
+            if space.dtype.kind == "f"
+            else not 0 <= low < high < 256
+        ):
+            return None
+        *stacked, first, _, last = (0, *range(len(space.shape)))[-max(3, len(space.shape)) :]
+        if len(space.shape) == 2:
+            axes: tuple[int, ...] = (0, 1)
+        elif layout == "chw" or (layout == "auto" and space.shape[first] < space.shape[last]):
+            axes = (first + 1, last, *stacked, first)
+        else:
+            axes = (first, first + 1, *stacked, last)
+        found = cls(space, axes)
+        fits = min(found.height, found.width) >= _SHORTEST_SIDE and found.channels <= _MOST_CHANNELS
+        return found if fits else None
+
+    def standard(self, pictures: np.ndarray) -> np.ndarray:
+        """A batch as uint8 [n, H, W, C], from 0 to 255."""
+        if pictures.dtype != np.uint8 or (self._low, self._high) != (0, 255):
+            scaled = (pictures - np.float32(self._low)) * np.float32(255 / (self._high - self._low))
+            pictures = (scaled + 0.5).clip(0, 255).astype(np.uint8)
+        moved = np.ascontiguousarray(pictures.transpose(0, *(axis + 1 for axis in self._axes)))
+        return moved.reshape(len(pictures), self.height, self.width, self.channels)
+
+    def native(self, pictures: np.ndarray) -> np.ndarray:
+        """The inverse of `standard`."""
+        spread = pictures.reshape(len(pictures), *(self.space.shape[axis] for axis in self._axes))
+        scaled = spread * ((self._high - self._low) / 255) + self._low
+        rounded = scaled if self.space.dtype.kind == "f" else scaled.round()
+        back = rounded.transpose(0, *(np.argsort(self._axes) + 1))
+        return np.ascontiguousarray(back, self.space.dtype)
+
+
+def find_pictures(parts: dict[str, Space[Any]], layout: str = "auto") -> dict[str, PictureFormat]:
+    formats = {name: PictureFormat.of(part, layout) for name, part in parts.items()}
+    return {name: found for name, found in formats.items() if found}

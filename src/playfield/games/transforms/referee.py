@@ -1,0 +1,86 @@
+"""Keeps the raw score of whole games, and ends games at their limits.
+
+It sits inside every training aid, which is why no aid can reach a reported score.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from playfield.core.game import Finished, Game, Step
+from playfield.games.settings import Rules
+from playfield.games.transforms.base import Transform
+
+
+class Referee(Transform):
+    """Adds the extras `raw_reward`, `score`, `level` and `life_lost`, for the first seat."""
+
+    def __init__(self, inner: Game, rules: Rules, fallback_steps: int = 0) -> None:
+        """`fallback_steps` is the time limit of a game that would otherwise have none."""
+        super().__init__(inner)
+        spec, self._rules = self.spec, rules
+        # The game's own limit counts its own steps, which are our frames.
+        own_limit = -(-spec.max_steps // rules.frame_skip)
+        added = {
+            "raw_reward": np.float64,
+            "score": np.float64,
+            "level": np.int64,
+            "life_lost": bool,
+        }
+        self.spec = replace(
+            spec,
+            max_steps=rules.max_steps or own_limit or (0 if rules.max_frames else fallback_steps),
+            steps_per_second=spec.steps_per_second / rules.frame_skip,
+            extras={**spec.extras, **added},
+        )
+        shape = (spec.copies, spec.seats, len(spec.objectives))
+        self._score = self.remember("score", np.zeros(shape))
+        self._length, self._frames, self._level, self._lives = (
+            self.remember(name, np.zeros(spec.copies, np.int64))
+            for name in ("length", "frames", "level", "lives")
+        )
+
+    def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
+        self._level[which] = levels[which]
+        return super().reset(which, seeds, levels)
+
+    def after(self, step: Step) -> Step:
+        if step.fresh.any():
+            for counter in (self._score, self._length, self._frames):
+                counter[step.fresh] = 0
+        self._score += step.reward
+        self._length += step.moved
+        self._frames += step.frames
+        lives = step.extras.get("lives", self._lives)
+        step.extras.update(
+            raw_reward=step.reward[:, 0].sum(axis=1),
+            score=self._score[:, 0].sum(axis=1),
+            level=self._level.copy(),
+            life_lost=step.moved & (lives < self._lives),
+        )
+        self._lives[:] = lives
+        self._end_games(step)
+        if len(ended := np.flatnonzero(step.ended)):
+            step.finished = Finished(
+                copy=ended,
+                score=self._score[ended],
+                length=self._length[ended],
+                level=self._level[ended],
+                truncated=step.truncated[ended].any(axis=1),
+                metrics={name: step.extras[name][ended] for name in self.spec.metrics},
+            )
+        return step
+
+    def _end_games(self, step: Step) -> None:
+        rules, score = self._rules, step.extras["score"]
+        if rules.end_points:
+            low, high = rules.end_points[0], rules.end_points[-1]
+            if len(rules.end_points) == 1:
+                low, high = (low, np.inf) if low < 0 else (-np.inf, high)
+            step.terminated[step.moved & ((score <= low) | (score >= high))] = True
+        if rules.end_lives is not None:
+            step.terminated[step.extras["life_lost"] & (self._lives <= rules.end_lives)] = True
+        for limit, used in ((self.spec.max_steps, self._length), (rules.max_frames, self._frames)):
+            if limit:
+                step.truncated[step.moved & (used >= limit)] = True
+        step.truncated &= ~step.terminated

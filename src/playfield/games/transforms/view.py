@@ -1,0 +1,100 @@
+"""The view: an agent's way of seeing and pressing. Training and agent files share this code."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from playfield.core.actions import ActionLayout
+from playfield.core.game import Arrays, Game, GameSpec, Step
+from playfield.games.settings import ViewSettings
+from playfield.games.transforms.base import Transform
+from playfield.games.transforms.buttons import press_table
+from playfield.games.transforms.lenses import lens_for, numbers
+
+_ACTION = "$action"
+PREVIOUS = "$previous"
+
+
+class View:
+    """Holds no state: `start` makes a memory, which `see` and `press` update in place."""
+
+    def __init__(self, settings: ViewSettings, spec: GameSpec) -> None:
+        self.settings = settings
+        self.lenses = {name: lens_for(part, settings) for name, part in spec.parts.items()}
+        self._presses = press_table(settings.buttons, spec) if settings.buttons else None
+        self.actions = spec.actions
+        if self._presses is not None:
+            self.actions = ActionLayout(spaces.Discrete(len(self._presses)))
+        self.parts: dict[str, Space[Any]] = {
+            name: lens.space(settings.frames) for name, lens in self.lenses.items()
+        }
+        if settings.previous:
+            self.parts[PREVIOUS] = numbers(self.actions.choices + len(self.actions.low) + 1)
+
+    def start(self, rows: int) -> Arrays:
+        memory = {
+            name: np.zeros((rows, *(part.shape or ())), part.dtype)
+            for name, part in self.parts.items()
+        }
+        if self.settings.previous:
+            memory[_ACTION] = np.zeros((rows, self.actions.width), self.actions.dtype)
+        return memory
+
+    def see(
+        self, obs: Arrays, reward: np.ndarray, moved: np.ndarray, fresh: np.ndarray, memory: Arrays
+    ) -> Arrays:
+        """What n players see now. Rows that neither moved nor are fresh see what they saw."""
+        changed = moved | fresh
+        for name, lens in self.lenses.items():
+            self._push(lens(obs[name], changed), changed, fresh, memory[name])
+        if self.settings.previous:
+            actions, choices = memory[_ACTION], len(self.actions.sizes)
+            chosen = np.zeros((len(actions), self.actions.choices))
+            np.put_along_axis(chosen, actions[:, :choices].astype(int) + self.actions.offsets, 1, 1)
+            memory[PREVIOUS][moved] = np.column_stack([chosen, actions[:, choices:], reward])[moved]
+            memory[PREVIOUS][fresh] = 0
+        return {name: memory[name].copy() for name in self.parts}
+
+    def _push(
+        self, frame: np.ndarray, changed: np.ndarray, fresh: np.ndarray, stack: np.ndarray
+    ) -> None:
+        rows = slice(None) if changed.all() else changed
+        if self.settings.frames == 1:
+            stack[rows] = frame[rows]
+            return
+        frames = stack.reshape(len(frame), -1, *frame.shape[1:])
+        if self.settings.history:
+            frames = frames[:, ::-1]
+        if fresh.any():
+            frames[fresh] = 0 if self.settings.history else frame[fresh, None]
+        frames[rows, :-1] = frames[rows, 1:]
+        frames[rows, -1] = frame[rows]
+
+    def press(self, actions: np.ndarray, memory: Arrays) -> np.ndarray:
+        """The game's actions for the agent's, [n, width]."""
+        if self.settings.previous:
+            memory[_ACTION][...] = actions
+        return actions if self._presses is None else self._presses[actions[:, 0]]
+
+
+class Viewed(Transform):
+    """A single-seat game as a learner sees and presses it."""
+
+    def __init__(self, inner: Game, settings: ViewSettings) -> None:
+        super().__init__(inner)
+        self._view = view = View(settings, self.spec)
+        self.arrays = {f"seen:{name}": a for name, a in view.start(self.spec.copies).items()}
+        self._memory = {name.removeprefix("seen:"): array for name, array in self.arrays.items()}
+        seen = spaces.Dict(list(view.parts.items()))
+        self.spec = replace(self.spec, observation_space=seen, action_space=view.actions.space)
+
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        return super().step(self._view.press(actions[:, 0], self._memory)[:, None], active)
+
+    def after(self, step: Step) -> Step:
+        obs = {name: part[:, 0] for name, part in step.obs.items()}
+        seen = self._view.see(obs, step.extras["raw_reward"], step.moved, step.fresh, self._memory)
+        step.obs = {name: part[:, None] for name, part in seen.items()}
+        return step

@@ -1,0 +1,60 @@
+"""The last two full states of a run."""
+
+import logging
+from pathlib import Path
+
+from playfield.core.errors import BadInputError
+from playfield.core.state import Tree
+from playfield.core.storage import DamagedFileError, Format, writing
+
+log = logging.getLogger("playfield")
+
+CHECKPOINT = Format("checkpoint", 1)
+
+
+class Checkpoints:
+    def __init__(self, run: Path) -> None:
+        self._folder = run / "checkpoints"
+
+    def _newest_first(self) -> list[Path]:
+        paths = (path for path in self._folder.glob("*.safetensors") if path.stem.isdecimal())
+        return sorted(paths, key=lambda path: int(path.stem), reverse=True)
+
+    def save(self, steps: int, state: Tree) -> None:
+        """Nothing is deleted until the new one is safely on disk."""
+        newest = self._folder / f"{steps:012d}.safetensors"
+        with writing(self._folder):
+            self._folder.mkdir(exist_ok=True)
+            CHECKPOINT.write(newest, state)
+            others = [path for path in self._newest_first() if path != newest]
+            spare = next((p for p in others if int(p.stem) < steps and _is_whole(p)), None)
+            for path in others:
+                if path != spare:
+                    path.unlink()
+
+    def latest(self) -> tuple[Path, Tree] | None:
+        """The newest one that is whole, or None if none was ever written."""
+        damage = []
+        for path in self._newest_first():
+            try:
+                state = CHECKPOINT.read(path)
+            except DamagedFileError as error:
+                damage.append(str(error))
+            else:
+                for message in damage:
+                    log.warning("%s Falling back to %s.", message, path.name)
+                return path, state
+        if damage:
+            raise BadInputError(
+                "\n".join(damage) + "\nNo checkpoint is left to resume from. Start a new run from "
+                f"this one's agent, with --init {self._folder.parent}."
+            )
+        return None
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        CHECKPOINT.read(path)
+    except BadInputError:
+        return False
+    return True

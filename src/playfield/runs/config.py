@@ -1,0 +1,149 @@
+"""Every setting of a run, settled from presets, a config file and flags."""
+
+import json
+import secrets
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from playfield.algos.registry import ALGOS, DEFAULT_ALGO, look_up_algo
+from playfield.core import usercode
+from playfield.core.errors import BadInputError
+from playfield.core.machine import usable_cores
+from playfield.core.settings import as_values, parse
+from playfield.games.build import probe_game
+from playfield.games.names import look_up, look_up_levels, names_code
+from playfield.games.recipe import GameName, Probe, Recipe
+from playfield.games.settings import GameSettings
+from playfield.games.transforms.pictures import find_pictures
+from playfield.runs.layers import CONFIG_VERSION, Layer, merge, read_config
+from playfield.runs.presets import look_up_preset, preset_layers
+from playfield.runs.settings import BUDGETS, RunSettings
+
+_MAY_CHANGE = ("workers", "timeout")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    run: RunSettings
+    recipe: Recipe
+    algo: str
+    algo_settings: Any
+
+    def with_run(self, **changes: Any) -> "Config":
+        return replace(self, run=replace(self.run, **changes))
+
+    def to_toml(self) -> str:
+        run = {key: value for key, value in as_values(self.run).items() if value != "none"}
+        game = {"name": self.recipe.game.name, **self.recipe.settings.values()}
+        algo = {"name": self.algo, **as_values(self.algo_settings)}
+        return tomli_w.dumps({"version": CONFIG_VERSION, **run, "game": game, "algo": algo})
+
+    def fixed(self) -> dict[str, Any]:
+        """By name, what must stay the same for a checkpoint to be continued."""
+        game = self.recipe.game
+        values = self.recipe.settings.values()
+        return {
+            "the game": "your own" if game.family == "user" else game.name,  # files get moved
+            "--algo": self.algo,
+            "--seed": self.run.seed,
+            "--levels": list(self.recipe.levels),
+            **{f"--game.{key}": value for key, value in values.items() if key not in _MAY_CHANGE},
+            **{f"--algo.{key}": value for key, value in as_values(self.algo_settings).items()},
+        }
+
+
+def settle(
+    flags: Layer, files: Sequence[Path], *, trust_code: bool = False, resuming: bool = False
+) -> tuple[Config, Probe]:
+    """Flags beat the files, which beat the presets. A run that is resumed uses no presets, so
+    that a later release's tuning cannot change it."""
+    given = merge([*map(read_config, files), flags])
+    if "name" not in given.game:
+        raise BadInputError("Name a game, as in: playfield train pong")
+    if files and not trust_code:
+        _refuse_code(files[0], given, flags)
+    game = look_up(given.game.pop("name"))
+    algo = look_up_algo(given.algo.pop("name", DEFAULT_ALGO))
+    chosen = [look_up_preset(given.run.pop("preset"))] if "preset" in given.run else []
+
+    def build(tags: set[str]) -> Config:
+        presets = merge([] if resuming else preset_layers([game.group, game.name, *chosen], tags))
+        if "minutes" in given.run:  # alone, it is the budget
+            presets = Layer(
+                {k: v for k, v in presets.run.items() if k not in BUDGETS},
+                presets.game,
+                presets.algo,
+            )
+        values = merge([presets, Layer(game=game.rules), given])
+        run = parse(RunSettings, values.run, "")
+        recipe = make_recipe(game, values.game, run.levels)
+        settings = parse(ALGOS[algo].settings, values.algo, "algo.")
+        return Config(run=run, recipe=recipe, algo=algo, algo_settings=settings)
+
+    # Presets that depend on the spaces hold no rules, so the first pass settles the game itself.
+    draft = build({algo})
+    probe = probe_game(draft.recipe)
+    tags = {algo} | _tags(draft, probe)
+    return _complete(build(tags), probe, "pictures" in tags, resuming), probe
+
+
+def make_recipe(game: GameName, values: dict[str, Any], levels: Sequence[str]) -> Recipe:
+    found = look_up_levels(game, levels)
+    if game.family == "atari" and len(found) > 1:
+        values = {"full_actions": True, **values}
+    settings = GameSettings.parse(values, game.family)
+    rules, aids = settings.rules, settings.aids
+    try:
+        # Through TOML and back, so that the game gets today what it will get after a resume.
+        arguments = json.loads(json.dumps(tomllib.loads(tomli_w.dumps(rules.arg))))
+    except TypeError as error:
+        raise BadInputError(
+            f"--game.arg takes text, numbers, true, false and lists of those ({error}). "
+            "For anything else, write a function that makes the game."
+        ) from None
+    aids = replace(aids, shaping=aids.shaping and usercode.pin(aids.shaping))
+    return Recipe(game, replace(settings, rules=replace(rules, arg=arguments), aids=aids), found)
+
+
+def _refuse_code(file: Path, given: Layer, flags: Layer) -> None:
+    game = str(given.game["name"])
+    references = {"name": names_code(game) and game, "shaping": given.game.get("shaping")}
+    named_in_file = [
+        str(code) for key, code in references.items() if code and key not in flags.game
+    ]
+    if named_in_file:
+        raise usercode.UntrustedCodeError(file, named_in_file)
+
+
+def _tags(config: Config, probe: Probe) -> set[str]:
+    view = config.recipe.settings.view
+    pictures = find_pictures(probe.spec.parts, view.layout) and not view.flatten
+    found = {
+        "pictures": bool(pictures),
+        "numbers": not pictures,
+        "continuous": len(probe.spec.actions.low) > 0,
+        "memory": getattr(config.algo_settings, "memory", "none") != "none",
+    }
+    return {tag for tag, holds in found.items() if holds}
+
+
+def _complete(config: Config, probe: Probe, pictures: bool, resuming: bool) -> Config:
+    """Fill in what the user left to chance and to the machine."""
+    run, recipe = config.run, config.recipe
+    if run.budget is None and run.minutes is None:
+        raise BadInputError("The run has no budget. Give --steps.")
+    if not probe.spec.independent:
+        hosting = replace(recipe.settings.hosting, copies=probe.spec.copies)
+        recipe = replace(recipe, settings=replace(recipe.settings, hosting=hosting))
+    cores = usable_cores(run.cores)
+    threads = run.threads or config.algo_settings.threads(cores, pictures)
+    return replace(config, recipe=recipe).with_run(
+        seed=secrets.randbelow(2**31) if run.seed is None else run.seed,
+        threads=threads if resuming else min(threads, cores),
+        levels=recipe.levels,
+    )

@@ -1,0 +1,45 @@
+"""From the AGENT that a user names to agent files."""
+
+from pathlib import Path
+
+from playfield.agents.files import AgentFile
+from playfield.agents.scripted import SCRIPTED
+from playfield.core.errors import BadInputError, did_you_mean
+from playfield.runs import folder
+
+
+def find_agent_file(path: Path) -> Path:
+    """An agent file, or the latest agent of a run."""
+    if path.is_file():
+        return path
+    if (path / folder.AGENT).is_file():
+        return path / folder.AGENT
+    if folder.is_run(path):
+        raise BadInputError(f"{path} has no agent yet. Train it with: playfield resume {path}")
+    if path.is_dir():
+        raise BadInputError(
+            f"{path} is not a run: it has no {folder.AGENT}. Name a run or an agent file."
+        )
+    neighbours = [str(neighbour) for neighbour in path.parent.glob("*")]
+    raise BadInputError(
+        f"There is no agent '{path}'.{did_you_mean(str(path), [*SCRIPTED, *neighbours])} "
+        f"Name a run folder, an agent file, or one of: {', '.join(SCRIPTED)}."
+    )
+
+
+def expand(name: str) -> list[str]:
+    """A folder of runs or agent files stands for all of them."""
+    path = Path(name)
+    if name.lower() in SCRIPTED or not path.is_dir() or folder.is_run(path):
+        return [name]
+    inside = [
+        p for p in path.iterdir() if p.suffix == ".safetensors" or (p / folder.AGENT).is_file()
+    ]
+    return sorted(map(str, inside)) or [name]
+
+
+def check_agent(name: str) -> str:
+    """Refuse a missing or damaged agent now, rather than after the others have been scored."""
+    if name.lower() not in SCRIPTED:
+        AgentFile.read(find_agent_file(Path(name)))
+    return name

@@ -1,0 +1,164 @@
+"""The one training loop. It owns budgets, signals, logs, periodic evaluation and checkpoints."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from playfield.core.errors import RunError
+from playfield.core.learner import Advance, Learner
+from playfield.games.recipe import Probe
+from playfield.runs import folder
+from playfield.runs.checkpoints import Checkpoints
+from playfield.runs.config import Config
+from playfield.runs.logs import EpisodeLog, MetricLog
+from playfield.runs.periodic import EVALUATION_METRICS, PeriodicEvaluation, save_agent
+from playfield.runs.progress import FailedRunError, Observer, Progress, Run, Status
+from playfield.runs.signals import DeferredSignals
+from playfield.runs.tally import Tally
+
+_METRIC_ROWS = 200
+_OWN_METRICS = ("seconds", "episodes", "score", "steps_per_second", "checkpoint_seconds")
+
+
+@dataclass
+class Ledger:
+    """The loop's own part of a checkpoint."""
+
+    tally: Tally
+    episodes_size: int = 0
+    metrics_size: int = 0
+
+
+class TrainingLoop:
+    def __init__(
+        self, config: Config, probe: Probe, learner: Learner, path: Path, ledger: Ledger
+    ) -> None:
+        self._config, self._probe, self._learner, self._path = config, probe, learner, path
+        self._ledger, self._tally = ledger, ledger.tally
+        self._since_row: dict[str, float] = defaultdict(float)
+        self._last_row = (self._tally.steps, self._tally.seconds)
+
+    def run(
+        self, observers: Sequence[Observer], signals: DeferredSignals, minutes: float | None
+    ) -> Run:
+        """Train until something says stop. `minutes` limits this sitting."""
+        try:
+            with ExitStack() as stack:
+                self._open_files(stack)
+                status = self._train(observers, signals, minutes)
+                self._save()
+        except RunError as error:
+            # The learner's state may be torn, so the last good checkpoint stands.
+            raise FailedRunError(error, self._outcome("failed")) from error.__cause__
+        return self._outcome(status)
+
+    def _open_files(self, stack: ExitStack) -> None:
+        learner, ledger, path = self._learner, self._ledger, self._path
+        names = (*_OWN_METRICS, *learner.metric_names, *EVALUATION_METRICS)
+        board_from = self._tally.steps if self._config.run.tensorboard else None
+        self._episodes = stack.enter_context(
+            closing(EpisodeLog(path, learner.spec, ledger.episodes_size))
+        )
+        self._metrics = stack.enter_context(
+            closing(MetricLog(path, names, ledger.metrics_size, board_from))
+        )
+        self._evaluate = stack.enter_context(
+            closing(PeriodicEvaluation(self._config, self._probe, path / folder.BEST))
+        )
+
+    def _train(
+        self, observers: Sequence[Observer], signals: DeferredSignals, minutes: float | None
+    ) -> Status:
+        settings, tally = self._config.run, self._tally
+        if tally.steps == 0:
+            self._save()
+        start = saved = time.monotonic()
+        earlier_seconds, asked_to_stop = tally.seconds, False
+        while True:
+            if tally.done(settings) >= 1:
+                return "finished"
+            if tally.reached(settings.until):
+                return "reached"
+            if signals.received:
+                return "interrupted"
+            if asked_to_stop or (minutes and time.monotonic() - start >= 60 * minutes):
+                return "stopped"
+            if tally.steps and time.monotonic() - saved >= settings.checkpoint_seconds:
+                self._save()
+                saved = time.monotonic()
+            steps, done = tally.steps, tally.done(settings)
+            advance = self._learner.advance(done)
+            tally.add(advance)
+            tally.seconds = earlier_seconds + time.monotonic() - start
+            progress = self._record(advance, steps, done)
+            try:
+                asked_to_stop = any([observer(progress) is False for observer in observers])  # noqa: C419
+            except Exception:
+                self._save()  # the fault is the callback's, and the learner is whole
+                raise
+
+    def _record(self, advance: Advance, steps_before: int, done_before: float) -> Progress:
+        settings, tally = self._config.run, self._tally
+        games = [(steps_before + offset, finished) for offset, finished in advance.finished]
+        self._episodes.add_games(games, tally.seconds)
+        metrics, done = dict(advance.metrics), tally.done(settings)
+        for name, value in metrics.items():
+            if name.endswith("_seconds"):
+                self._since_row[name] += value
+        # Rows follow the budget and not the clock, so that a resumed run writes the same ones.
+        is_last = done >= 1 or tally.reached(settings.until)
+        every = settings.eval_every
+        evaluating = every and (is_last or tally.steps // every > steps_before // every)
+        if evaluating:
+            metrics |= self._evaluate(self._learner.policy(), tally.steps)
+        if evaluating or is_last or int(done * _METRIC_ROWS) > int(done_before * _METRIC_ROWS):
+            self._write_row(metrics)
+        return Progress(
+            path=self._path,
+            steps=tally.steps,
+            episodes=tally.episodes,
+            seconds=tally.seconds,
+            score=tally.score,
+            done=done,
+            metrics=metrics,
+        )
+
+    def _write_row(self, metrics: dict[str, float]) -> None:
+        tally, (steps, seconds) = self._tally, self._last_row
+        own = {
+            "seconds": round(tally.seconds, 3),
+            "episodes": tally.episodes,
+            "score": tally.score,
+            "steps_per_second": round((tally.steps - steps) / max(tally.seconds - seconds, 1e-6)),
+        }
+        spent = {name: round(value, 4) for name, value in self._since_row.items()}
+        self._metrics.add_metrics(tally.steps, {**metrics, **own, **spent})
+        self._since_row.clear()
+        self._last_row = (tally.steps, tally.seconds)
+
+    def _save(self) -> None:
+        start, steps = time.monotonic(), self._tally.steps
+        ledger = Ledger(self._tally, self._episodes.sync(), self._metrics.sync())
+        state = {
+            "fixed": self._config.fixed(),
+            "ledger": asdict(ledger),
+            "learner": self._learner.state(),
+        }
+        Checkpoints(self._path).save(steps, state)
+        save_agent(
+            self._path / folder.AGENT, self._learner.policy(), self._config, self._probe, steps
+        )
+        self._since_row["checkpoint_seconds"] += time.monotonic() - start
+
+    def _outcome(self, status: Status) -> Run:
+        tally = self._tally
+        return Run(
+            path=self._path,
+            status=status,
+            steps=tally.steps,
+            seconds=tally.seconds,
+            score=tally.score,
+        )

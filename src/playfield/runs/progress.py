@@ -1,0 +1,52 @@
+"""What a run reports, as it goes and at its end."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from playfield.core.errors import RunError
+
+Status = Literal["finished", "reached", "stopped", "interrupted", "failed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """What a callback is given after every update."""
+
+    path: Path
+    steps: int
+    episodes: int
+    seconds: float
+    score: float | None
+    """The mean of the last 100 games, or None before any has ended."""
+    done: float
+    """The share of the budget spent, from 0 to 1."""
+    metrics: dict[str, float]
+
+
+Observer = Callable[[Progress], object]
+"""Returning False stops the run."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """The result of `train` and `resume`."""
+
+    path: Path
+    status: Status
+    steps: int
+    seconds: float
+    score: float | None
+
+
+class FailedRunError(RunError):
+    def __init__(self, cause: RunError, run: Run) -> None:
+        super().__init__(cause, run)
+        self.cause, self.run = cause, run
+
+    def __str__(self) -> str:
+        return (
+            f"{self.cause}\nThe run stopped after step {self.run.steps:,}. "
+            f"{self.run.path} can be resumed from its last checkpoint."
+        )

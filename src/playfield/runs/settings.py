@@ -1,0 +1,56 @@
+"""The settings of a run as a whole. Each is a flag of `train` and a top-level key in TOML."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from playfield.core import limits
+from playfield.core.errors import BadInputError
+from playfield.core.settings import flag, setting
+
+BUDGETS = ("steps", "episodes", "emulator_frames")
+_LARGEST = 2**63 - 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings:
+    steps: int | None = setting(None, "The budget, in decisions summed over copies.", 1, 10**15)
+    episodes: int | None = setting(None, "The budget, in whole games.", 1, 10**15)
+    emulator_frames: int | None = setting(None, "The budget, in frames.", 1, 10**15)
+    minutes: float | None = setting(
+        None, "Stop after this long. With no budget beside it, fit the budget to it.", 0.001, 10**7
+    )
+    until: float | None = setting(None, "Stop once the last 100 games average this score.")
+    seed: int | None = setting(None, "By default one is drawn, printed and recorded.", 0, _LARGEST)
+    cores: int | None = setting(None, "Use at most this many. By default, all.", 1, 10**5)
+    threads: int | None = setting(
+        None, "Of those, how many learn. It changes rounding, so a run keeps its own.", 1, 1024
+    )
+    device: Literal["auto", "cpu", "cuda", "mps"] = setting("auto", "Where the network runs.")
+    init: str = setting("", "Start from this agent's weights.")
+    levels: tuple[str, ...] = setting((), "The levels to play. For Atari, names of games.")
+    eval_every: int = setting(0, "Evaluate every N steps, and keep the best agent.", 0, 10**15)
+    eval_episodes: int = setting(10, "Games in each such evaluation.", 1, limits.EVALUATION_GAMES)
+    checkpoint_seconds: float = setting(60.0, "Time between checkpoints.", 0, 10**9)
+    tensorboard: bool = setting(False, "Also log for TensorBoard, in the run's folder.")
+
+    def __post_init__(self) -> None:
+        given = [flag("", name) for name in BUDGETS if getattr(self, name)]
+        if len(given) > 1:
+            raise BadInputError(f"{' and '.join(given)} are each a whole budget. Give just one.")
+
+    @property
+    def budget(self) -> tuple[str, int] | None:
+        """What is counted, and how many."""
+        return next(((name, getattr(self, name)) for name in BUDGETS if getattr(self, name)), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoringSettings:
+    """Of `eval` and `watch`."""
+
+    episodes: int = setting(30, "Games to play on each level.", 1, limits.EVALUATION_GAMES)
+    seed: int = setting(0, "The same seed plays the same games.", 0, _LARGEST)
+    levels: tuple[str, ...] = setting((), "The levels to play. By default, the agent's own.")
+    greedy: bool | None = setting(None, "Take the likeliest action, or sample one.")
+    epsilon: float | None = setting(None, "Act greedily, but at random with this chance.", 0, 1)
+    cores: int | None = setting(None, "Use at most this many. By default, all.", 1, 10**5)

@@ -1,0 +1,1 @@
+"""What people see: the progress display and video."""

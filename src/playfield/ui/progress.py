@@ -1,0 +1,85 @@
+"""Progress on standard error: one live line on a terminal, or a plain line every few seconds."""
+
+import sys
+import time
+from collections import deque
+from typing import Self
+
+import rich.console
+import rich.progress
+
+from playfield.runs.progress import Progress
+
+_PLAIN_SECONDS = 5.0
+_SPEED_SECONDS = 20.0
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02d}:{rest:02d}" if hours else f"{minutes}:{rest:02d}"
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "none yet"
+    return (
+        f"{value:,.0f}"
+        if abs(value) >= 1000
+        else f"{value:.1f}"
+        if abs(value) >= 10
+        else f"{value:.2f}"
+    )
+
+
+class StatusLine:
+    def __init__(self) -> None:
+        self._console = rich.console.Console(stderr=True)
+        self._live: rich.progress.Progress | None = None
+        self._printed = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def show(self, done: float, text: str) -> None:
+        if self._console.is_terminal:
+            self._show_live(done, text)
+        elif time.monotonic() - self._printed >= _PLAIN_SECONDS:
+            self._printed = time.monotonic()
+            print(f"{done:4.0%}  {text}", file=sys.stderr, flush=True)  # noqa: T201
+
+    def _show_live(self, done: float, text: str) -> None:
+        if self._live is None:
+            self._live = rich.progress.Progress(
+                rich.progress.BarColumn(bar_width=16),
+                rich.progress.TaskProgressColumn(),
+                rich.progress.TextColumn("{task.description}", markup=False),
+                console=self._console,
+                transient=True,
+                refresh_per_second=2,
+            )
+            self._live.add_task(text, total=1)
+            self._live.start()
+        self._live.update(self._live.task_ids[0], completed=done, description=text)
+
+    def __exit__(self, *exception: object) -> None:
+        if self._live is not None:
+            self._live.stop()
+
+
+class TrainingDisplay(StatusLine):
+    def __init__(self) -> None:
+        super().__init__()
+        self._history: deque[Progress] = deque()
+
+    def __call__(self, now: Progress) -> None:
+        self._history.append(now)
+        while len(self._history) > 2 and now.seconds - self._history[0].seconds > _SPEED_SECONDS:
+            self._history.popleft()
+        then = self._history[0]
+        text = f"score {number(now.score)}  {now.steps:,} steps"
+        if (elapsed := now.seconds - then.seconds) > 0:
+            text += f"  {(now.steps - then.steps) / elapsed:,.0f}/s"
+        if now.done > then.done:
+            text += f"  {duration((1 - now.done) * elapsed / (now.done - then.done))} left"
+        self.show(now.done, text)
