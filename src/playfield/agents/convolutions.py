@@ -45,8 +45,8 @@ class Convolutions(nn.Module):
             channels = wide
         if min(sides) < 1:
             raise BadInputError(
-                f"A picture {shape[2]} wide and {shape[1]} high is too small for the {name} network. "
-                "Raise --game.width and --game.height, or use --game.flatten true."
+                f"A picture {shape[2]} wide and {shape[1]} high is too small for the {name} "
+                "network. Raise --game.width and --game.height, or use --game.flatten true."
             )
         self.layers = nn.Sequential(*layers, *([nn.ReLU()] if name == "impala" else []))
         self.size = channels * sides[0] * sides[1]

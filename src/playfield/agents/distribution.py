@@ -47,7 +47,7 @@ class ActionDistribution(nn.Module):
             logits = nn.functional.pad(logits, (0, 1), value=_IMPOSSIBLE)[:, self.columns]
         # With the options on the middle axis, torch vectorises over the batch: for the few options
         # that most games have, that is several times quicker.
-        table = logits.unflatten(1, (self._choices, self._options)).permute(1, 2, 0)
+        table = torch.unflatten(logits, 1, (self._choices, self._options)).permute(1, 2, 0)
         return table.log_softmax(dim=1).permute(2, 0, 1)
 
     def draw(self, outputs: Tensor, legal: Tensor | None, noise: Tensor | None) -> Tensor:

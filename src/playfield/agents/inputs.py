@@ -55,11 +55,11 @@ class Numbers(Input):
 
     def observe(self, values: np.ndarray) -> None:
         batch = torch.from_numpy(values).flatten(0, 1).to(self.mean.device)
-        self.count += len(batch)
+        self.count.add_(len(batch))
         share = len(batch) / int(self.count)
         centre = batch.mean(dim=0)
         shift = centre - self.mean
-        self.mean += share * shift
+        self.mean.add_(shift, alpha=share)
         self.variance.lerp_((batch - centre).square().mean(dim=0) + (1 - share) * shift**2, share)
 
 
@@ -93,7 +93,7 @@ class Motion(Input):
     def _oldest_first(self, pictures: Tensor) -> Tensor:
         if not self._newest_first:
             return pictures
-        return pictures.unflatten(1, (-1, self._colours)).flip(1).flatten(1, 2)
+        return torch.unflatten(pictures, 1, (-1, self._colours)).flip(1).flatten(1, 2)
 
     def forward(self, pictures: Tensor) -> Tensor:
         pictures = self._oldest_first(pictures)
@@ -114,7 +114,7 @@ class Motion(Input):
 
     def observe(self, values: np.ndarray) -> None:
         newest = self._oldest_first(torch.from_numpy(values[-1]))[:, -self._colours :]
-        self.count += 1
+        self.count.add_(1)
         rate = max(1 / int(self.count), _SLOWEST_PIXEL_RATE)
         self.mean.lerp_(newest.to(self.mean.device).float().mean(dim=0), rate)
 

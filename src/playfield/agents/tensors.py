@@ -18,8 +18,7 @@ def choose_device(name: str) -> torch.device:
     """`auto` passes over Apple's GPU, on which networks this small are not known to be quicker."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
-    if name in present and not present[name]():
+    if not torch.get_device_module(name).is_available():
         raise BadInputError(
             f"PyTorch finds no {name} device. Use --device cpu, or install a build with {name}."
         )

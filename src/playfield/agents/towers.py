@@ -56,7 +56,7 @@ class OwnBody(nn.Module):
         super().__init__()
         try:
             is_module = isinstance(network, nn.Module)
-            self.module = copy.deepcopy(network) if is_module else network(_unwrap(shapes))
+            self.module: Any = copy.deepcopy(network) if is_module else network(_unwrap(shapes))
             # Dropout and batch statistics would make learning disagree with acting.
             self.module.eval()
             _, self.size = self(

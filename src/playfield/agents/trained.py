@@ -79,13 +79,7 @@ class NetworkPolicy:
     def from_state(cls, state: Tree, view: View, own: OwnNetwork | None) -> "NetworkPolicy":
         if state["kind"] != _KIND:
             raise ValueError(f"it holds a policy of the unknown kind {state['kind']!r}")
-        if state["own_network"] != (own is not None):
-            raise BadInputError(
-                "This agent was trained with a network of your own. Load it in Python, with "
-                "playfield.load(path, network=...)."
-                if own is None
-                else "This agent uses a built-in network. Leave out network=."
-            )
+        check_own_network(state["own_network"], own is not None)
         settings, weights = parse(NetworkSettings, state["network"], "algo."), state["weights"]
         # The meta device allocates nothing, so a file's sizes are checked before they cost memory.
         with torch.random.fork_rng([]), torch.device("meta" if own is None else "cpu"):
@@ -98,3 +92,13 @@ class NetworkPolicy:
             network = ActorCritic(view, settings, own)
         load_weights(network, weights)
         return cls(view, network, bool(state["greedy"]))
+
+
+def check_own_network(stored: bool, given: bool) -> None:
+    if stored and not given:
+        raise BadInputError(
+            "This was trained with a network of your own. Open it in Python and pass the same "
+            "network=... again."
+        )
+    if given and not stored:
+        raise BadInputError("This was trained with a built-in network. Leave out network=.")

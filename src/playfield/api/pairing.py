@@ -57,8 +57,9 @@ def pair(
     probe = probe_game(recipe)
     if _outline(probe.spec) != _outline(file.spec):
         raise BadInputError(
-            f"{label} cannot play {named.name}. It was trained to see {file.spec.observation_space} "
-            f"and choose from {file.spec.action_space}, and this game has "
+            f"{label} cannot play {named.name}. It was trained to see "
+            f"{file.spec.observation_space} and choose from {file.spec.action_space}, "
+            "and this game has "
             f"{probe.spec.observation_space} and {probe.spec.action_space}. "
             "Leave out --game, or use the settings that it was trained with."
         )

@@ -70,8 +70,8 @@ def carry_out(request: "Request") -> Result:
     except FailedRunError as failure:
         result, error, status = failure.run, str(failure), 1
     text = (
-        f"{result.path}: {result.status} after {result.steps:,} steps in {duration(result.seconds)}. "
-        f"Mean score of the last games: {number(result.score)}."
+        f"{result.path}: {result.status} after {result.steps:,} steps in "
+        f"{duration(result.seconds)}. Mean score of the last games: {number(result.score)}."
     )
     following = "eval" if result.status in ("finished", "reached") else "resume"
     trust = ["--trust-code"] if uses_own_code(result.path, following == "resume") else []

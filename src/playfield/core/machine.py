@@ -43,7 +43,7 @@ def available_memory() -> int:
 
 
 def check_memory(needs: Mapping[str, float]) -> None:
-    """Refuse a job that will not fit. `needs` maps the setting that controls each share to bytes."""
+    """Refuse a job that will not fit. `needs` has bytes by the flag that controls them."""
     total, available = sum(needs.values()), available_memory()
     if total > available:
         largest = max(needs, key=lambda name: needs[name])

@@ -61,7 +61,7 @@ def join(space: Space[Any], values: Iterator[Any]) -> Any:
         return next(values)
     members = {key: join(child, values) for key, child in _children(space)}
     if isinstance(space, spaces.OneOf):
-        return members["choice"], members[members["choice"]]
+        return members["choice"], members[int(members["choice"])]
     return members if isinstance(space, spaces.Dict) else tuple(members.values())
 
 

@@ -82,7 +82,7 @@ def _checksums(fields: Tree, arrays: dict[str, np.ndarray]) -> dict[str, int]:
     sums = {f"field '{key}'": zlib.crc32(json.dumps(fields[key]).encode()) for key in fields}
     for name, array in arrays.items():
         layout = zlib.crc32(f"{array.dtype}{array.shape}".encode())
-        sums[f"array '{name}'"] = zlib.crc32(array.reshape(-1).view(np.uint8), layout)
+        sums[f"array '{name}'"] = zlib.crc32(array.reshape(-1).view(np.uint8).data, layout)
     return sums
 
 

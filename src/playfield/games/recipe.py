@@ -35,7 +35,7 @@ class Recipe:
         return self.settings.rules
 
     def observation(self, *offered: str) -> str:
-        """Which of the kinds of observation that the game offers was chosen; by default the first."""
+        """The chosen one of the observations that the game offers; by default the first."""
         kind = self.rules.observation
         if kind not in ("default", *offered):
             raise BadInputError(

@@ -65,7 +65,7 @@ class EpisodeLog(CsvLog):
         rows: list[tuple[Any, ...]] = []
         for step, games in batches:
             count = len(games.copy)
-            objectives = games.score[:, 0].T if games.score.shape[2] > 1 else []
+            objectives = list(games.score[:, 0].T) if games.score.shape[2] > 1 else []
             columns = [
                 np.full(count, step),
                 games.totals,

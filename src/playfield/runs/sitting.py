@@ -126,7 +126,8 @@ def _latest_checkpoint(run: Path, config: Config) -> tuple[Path, Tree] | None:
     if checkpoint is None:
         if (run / folder.AGENT).exists():
             raise BadInputError(
-                f"The checkpoints of {run} are gone. Start a new run from its agent, with --init {run}."
+                f"The checkpoints of {run} are gone. "
+                f"Start a new run from its agent, with --init {run}."
             )
         return None
     path, state = checkpoint

@@ -15,7 +15,7 @@ from playfield.agents.tensors import (
     load_what_fits,
     one_thread,
 )
-from playfield.agents.trained import NetworkPolicy
+from playfield.agents.trained import NetworkPolicy, check_own_network
 from playfield.algos.context import Context
 from playfield.algos.ppo.rollout import Collector, Rollout
 from playfield.algos.ppo.settings import PPOSettings
@@ -138,6 +138,7 @@ class PPO:
         return {
             "steps": self._steps,
             "device": self._device.type,
+            "own_network": self._network.is_own,
             "weights": finite_weights(self._network),
             "updater": self._updater.state(),
             "waiting": self._waiting and vars(self._waiting),
@@ -145,6 +146,7 @@ class PPO:
         }
 
     def restore(self, state: Tree) -> None:
+        check_own_network(state["own_network"], self._network.is_own)
         self._steps = int(state["steps"])
         load_weights(self._network, state["weights"])
         self._updater.restore(state["updater"])

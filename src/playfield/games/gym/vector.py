@@ -84,7 +84,7 @@ class Vector(Source):
         self.marker.mark(0)
         try:
             members = [self.spec.actions.decode(row) for row in actions[:, 0]]
-            empty = create_empty_array(env.single_action_space, len(members))
+            empty: Any = create_empty_array(env.single_action_space, len(members))
             obs, reward, terminated, truncated, info = env.step(
                 concatenate(env.single_action_space, members, empty)
             )

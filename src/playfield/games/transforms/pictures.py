@@ -15,7 +15,7 @@ class Taps(NamedTuple):
     """How much of each source pixel lies under each pixel of a resized line."""
 
     first: np.ndarray  # [new], the first source pixel
-    count: np.ndarray  # [new]
+    sources: np.ndarray  # [new], how many
     weight: np.ndarray  # [new, most]; each row sums to the old length
 
 
@@ -23,10 +23,8 @@ def taps(old: int, new: int) -> Taps:
     # On a line of old * new units, a source pixel is `new` long and a resized one `old`.
     starts = np.arange(new) * old
     first = starts // new
-    sources = (first[:, None] + np.arange(old // new + 2)) * new
-    overlap = np.minimum(sources + new, starts[:, None] + old) - np.maximum(
-        sources, starts[:, None]
-    )
+    lefts = (first[:, None] + np.arange(old // new + 2)) * new
+    overlap = np.minimum(lefts + new, starts[:, None] + old) - np.maximum(lefts, starts[:, None])
     return Taps(first, (overlap > 0).sum(axis=1), overlap.clip(0).astype(np.int32))
 
 
@@ -44,14 +42,14 @@ def resample(picture: np.ndarray, down: Taps, across: Taps, out: np.ndarray) -> 
     area = height * width
     for y in range(out.shape[0]):
         line[:] = 0
-        for k in range(down.count[y]):
+        for k in range(down.sources[y]):
             weight, row = down.weight[y, k], rows[down.first[y] + k]
             for x in range(len(line)):
                 line[x] += weight * np.int32(row[x])
         for x in range(out.shape[1]):
             for c in range(channels):
                 total = area // 2
-                for k in range(across.count[x]):
+                for k in range(across.sources[x]):
                     total += across.weight[x, k] * line[(across.first[x] + k) * channels + c]
                 out[y, x, c] = np.uint8(total / area)
 

@@ -66,7 +66,7 @@ class Referee(Transform):
                 score=self._score[ended],
                 length=self._length[ended],
                 level=self._level[ended],
-                truncated=step.truncated[ended].any(axis=1),
+                truncated=np.asarray(step.truncated[ended].any(axis=1)),
                 metrics={name: step.extras[name][ended] for name in self.spec.metrics},
             )
         return step

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+
+.PHONY: train test benchmarks
+
+train: .venv/.installed
+	$(BIN)/playfield train pong
+
+test: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/pytest --numprocesses 2
+
+benchmarks: .venv/.installed-benchmarks
+	$(BIN)/python -m benchmarks.atari
+	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.scores
+
+# torch goes first and alone, so that a CPU build that is at hand is not passed over.
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) torch==2.13.0
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.installed-%: .venv/.installed
+	$(INSTALL) --editable ".[$*]"
+	touch $@

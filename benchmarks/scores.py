@@ -1,0 +1,53 @@
+"""The shipped presets, scored over 100 games. Prints the rows of a Markdown table."""
+
+import argparse
+import statistics
+
+from benchmarks import measure
+
+# The flags after `playfield train`, and the score to reach.
+TARGETS = {
+    "CartPole-v1": 475,
+    "Acrobot-v1": -85,
+    "MountainCar-v0": -115,
+    "LunarLander-v3": 240,
+    "Pendulum-v1": -185,
+    "MiniGrid-DoorKey-5x5-v0": 0.95,
+    "Hopper-v5": 2400,
+    "Reacher-v5": -6,
+    "billiards --game.observation pixels": None,  # a third of a random player's collisions
+}
+
+
+def row(command: str, flags: list[str]) -> str:
+    target = TARGETS[command] or measure.evaluate("random", 1000, "--game", "billiards")["mean"] / 3
+    bare, scores, seconds = measure.bare_emulator_speed(1), [], []
+    for seed in range(3):
+        with measure.train(*command.split(), "--seed", seed, *flags) as training:
+            scores.append(training.evaluate(100)["mean"])
+        seconds.append(training.wall_seconds)
+        if abs(scores[0] - target) > 0.1 * abs(target):
+            break  # only a close call needs more seeds
+    cells = (
+        f"`{command}`",
+        f"{training.steps:,}",
+        f"{max(seconds):.0f} s",
+        ", ".join(f"{score:.4g}" for score in scores),
+        f"{statistics.median(scores):.4g}",
+        f"{target:.4g}",
+        f"{bare:,.0f}",
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="Other flags go to `playfield train`."
+    )
+    parser.add_argument("--only", nargs="+", default=[""], help="the start of each game's name")
+    arguments, rest = parser.parse_known_args()
+    print("| game | steps | time | scores by seed | median | target | bare emulator |")
+    print("|---" * 7 + "|")
+    for name in TARGETS:
+        if name.startswith(tuple(arguments.only)):
+            print(row(name, rest), flush=True)

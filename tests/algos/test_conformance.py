@@ -1,0 +1,39 @@
+"""The suite that every learner passes. A new one is picked up from the registry."""
+
+import pytest
+
+import playfield
+from playfield.algos.registry import ALGOS
+from tests import probes
+from tests.helpers import HERE, assert_same_runs, weights
+
+pytestmark = pytest.mark.parametrize("algo", ALGOS)
+
+
+def train(game, algo, out, **options):
+    options = {"steps": 3000, "seed": 0, "game_settings": HERE, **options}
+    return playfield.train(game, algo, out=out, **options).path
+
+
+def test_a_seed_repeats_a_run_and_another_does_not(algo):
+    assert_same_runs(train("cartpole", algo, "a"), train("cartpole", algo, "b"))
+    first, other = weights("a"), weights(train("cartpole", algo, "c", seed=1))
+    assert any((first[name] != other[name]).any() for name in first)
+
+
+def test_a_restored_learner_carries_on_exactly(algo):
+    broken = train("CartPole-v1", algo, "broken", callback=lambda now: now.steps < 1000)
+    assert playfield.resume(broken).status == "finished"
+    assert_same_runs(broken, train("CartPole-v1", algo, "whole"))
+
+
+def test_it_never_moves_illegally_in_training_or_once_loaded(algo):
+    run = train(probes.MaskedQuiz, algo, "run")  # the game itself asserts
+    result = playfield.evaluate(run, probes.MaskedQuiz, epsilon=0.5, game_settings=HERE)
+    assert result.lengths == [10] * 30
+
+
+def test_the_saved_agent_is_the_one_that_was_evaluated(algo):
+    run = train("cartpole", algo, "run", eval_every=10**6, eval_episodes=5)
+    best = playfield.load(run / "best.safetensors")
+    assert playfield.evaluate(run, episodes=5, seed=1).mean == best._file.score

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from playfield.algos.optimiser import Optimiser, whitener
+from playfield.algos.ppo.update import clipped_loss, minibatches
+from playfield.algos.returns import RewardScale, gae
+
+
+def test_gae_bootstraps_a_time_limit_but_not_a_game_over():
+    ones = np.ones((2, 3))  # at step 0, copy 0 goes on, copy 1 terminates and copy 2 is cut off
+    terminated, truncated = (np.array([np.arange(3) == i, [False] * 3]) for i in (1, 2))
+    got = gae(2 * ones, ones, 6 * ones, terminated, truncated, gamma=0.5, lam=0.5)
+    # The error is 2 + 0.5 * 6 - 1 = 4, or 2 - 1 on termination. Going on adds 0.25 * 4.
+    assert got.tolist() == [[5, 1, 4], [4, 4, 4]]
+
+
+def test_a_reward_on_the_last_step_of_a_rollout_counts():
+    zeros, never = np.zeros((4, 1)), np.zeros((4, 1), bool)
+    got = gae(np.array([[0.0], [0], [0], [8]]), zeros, zeros, never, never, gamma=0.5, lam=1)
+    assert got.ravel().tolist() == [1, 2, 4, 8]
+
+
+@given(st.integers(0, 1000), st.floats(0, 1))
+def test_with_lambda_one_gae_is_the_return_less_the_value(seed, gamma):
+    reward, value = np.random.default_rng(seed).normal(size=(2, 7, 1))
+    never = np.zeros((6, 1), bool)
+    got = gae(reward[:6], value[:6], value[1:], never, never, gamma=gamma, lam=1)
+    expected = gamma ** np.arange(6) @ reward[:6] + gamma**6 * value[6] - value[0]
+    assert got[0] == pytest.approx(expected)
+
+
+def test_scaled_rewards_do_not_depend_on_the_games_units():
+    reward, ended = np.random.default_rng(0).normal(size=(50, 4)), np.zeros((50, 4), bool)
+    np.testing.assert_allclose(*(RewardScale(4, 0.9)(reward * unit, ended) for unit in (1e-3, 1e6)))
+    assert not RewardScale(4, 0.9)(0 * reward, ended).any()
+
+
+def test_the_clip_stops_gains_but_never_losses():
+    ratio, advantage = torch.tensor([2.0, 0.5, 2.0, 0.5]), torch.tensor([1.0, 1.0, -1.0, -1.0])
+    assert clipped_loss(ratio.log(), advantage, 0.2).tolist() == pytest.approx([-1.2, -0.5, 2, 0.8])
+
+
+@given(st.integers(1, 20), st.integers(1, 6), st.integers(1, 20), st.integers(1, 200))
+def test_minibatches_cover_any_rollout_with_consecutive_steps(steps, copies, length, size):
+    length = min(length, steps)
+    batches = list(minibatches(steps, copies, length, size, np.random.default_rng(0)))
+    assert set(np.concatenate(batches, axis=1).ravel()) == set(range(steps * copies))
+    assert all(batch.size and (np.diff(batch, axis=0) == copies).all() for batch in batches)
+
+
+def test_the_whitener_is_newton_schulz():
+    torch.manual_seed(0)
+    matrix = torch.randn(8, 30, dtype=torch.float64)
+    x = matrix / matrix.norm()
+    for _ in range(3):
+        gram = x @ x.T
+        x = 3.4445 * x + (-4.775 * gram + 2.0315 * gram @ gram) @ x
+    torch.testing.assert_close(whitener(matrix) @ matrix, x)
+    assert (torch.linalg.svdvals(x) - 1).abs().max() < 0.35
+
+
+@pytest.mark.parametrize("shape", [(3, 9), (9, 3), (4, 2, 3, 3)])
+def test_muon_moves_every_direction_by_about_its_rate(shape):
+    torch.manual_seed(0)
+    weights, bias = torch.zeros(shape, requires_grad=True), torch.zeros(1, requires_grad=True)
+    pull = torch.randn(shape)
+    Optimiser([weights, bias], [weights], 5).step(-(weights * pull).sum(), 0.1, 1.0)
+    assert (torch.linalg.svdvals(weights.flatten(1)) / 0.5 - 1).abs().max() < 0.35
+    assert (weights * pull).sum() > 0
+
+
+def test_adam_with_clipping_agrees_with_torchs_optimiser():
+    torch.manual_seed(0)
+    start, target = torch.randn(2, 4, 3, 2, 2)
+    ours = start.clone(memory_format=torch.channels_last).requires_grad_()
+    theirs = start.clone().requires_grad_()
+    optimiser, reference = Optimiser([ours], [], 1), torch.optim.Adam([theirs], 0.1, eps=1e-5)
+    for _ in range(5):
+        optimiser.step((ours.flatten() - target.flatten()).pow(4).sum(), 0.1, 0.5)
+        reference.zero_grad()
+        (theirs - target).pow(4).sum().backward()
+        torch.nn.utils.clip_grad_norm_([theirs], 0.5)
+        reference.step()
+    torch.testing.assert_close(ours, theirs)

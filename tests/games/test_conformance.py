@@ -1,0 +1,73 @@
+"""The suite that every game passes. A new built-in game is picked up from the registry."""
+
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import playfield
+from playfield.api.games import check
+from playfield.games.builtin.registry import BUILT_IN
+from tests.helpers import PROBES
+
+GAMES = [(name, {}) for name in BUILT_IN] + [
+    ("billiards", {"observation": "pixels"}),
+    (
+        "ice-lake",
+        {"observation": "pixels", "frame_skip": 3, "sticky": 0.3, "noops": 4, "max_pool": True},
+    ),
+    ("breakout", {"sticky": 0.25}),
+    ("Blackjack-v1", {}),
+    ("Taxi-v4", {}),
+    ("Pendulum-v1", {}),
+    ("MiniGrid-Empty-5x5-v0", {}),
+    (f"{PROBES}:OldStyle", {}),
+    (f"{PROBES}:Everything", {}),
+]
+
+
+@pytest.mark.parametrize(("game", "settings"), GAMES)
+def test_games_conform(game, settings):
+    findings = check(game, settings)
+    assert [finding for finding in findings if finding.result != "ok"] == []
+    assert len(findings) == 6
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("game", "settings"), GAMES)
+def test_games_pass_gymnasiums_checker(game, settings):
+    with playfield.make_gymnasium(game, game_settings=settings) as env:
+        check_env(env)
+
+
+def test_atari_is_offered_with_its_rules_only():
+    env = playfield.make_gymnasium("pong", render_mode="rgb_array")
+    screen, info = env.reset(seed=0)
+    assert (screen.shape, info, env.metadata["render_fps"]) == ((210, 160, 3), {"lives": 0}, 15)
+    assert np.array_equal(screen, env.render())
+    with pytest.raises(playfield.PlayfieldError, match="99 is not an action"):
+        env.step(99)
+
+
+@pytest.mark.parametrize(
+    ("game", "advice"),
+    [
+        (["Unseeded"], "self.np_random"),
+        (["OutOfBounds"], "Widen the space"),
+        (["SharedState"], "not in globals"),
+        (["NoLegalMove"], "allowed no action"),
+        (["Faulty", "--game.arg", "fault=shape"], "shape (5,), not (1,)"),
+    ],
+)
+def test_check_says_what_to_fix(cli, game, advice):
+    result = cli("check", f"{PROBES}:{game[0]}", *game[1:])
+    assert result.status == 1
+    assert advice in result.out
+
+
+def test_check_passes_a_sound_game_with_notes(cli):
+    result = cli("check", f"{PROBES}:Counter", "--game.arg", "length=-1", "--json")
+    assert result.status == 0
+    assert [c["check"] for c in result.json["checks"] if c["result"] == "note"] == [
+        "ending",
+        "drawing",
+    ]

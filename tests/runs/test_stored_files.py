@@ -1,0 +1,172 @@
+"""What users stored keeps opening, and what others hand them does no harm."""
+
+import copy
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import playfield
+from playfield.agents.files import AGENT
+from playfield.runs.checkpoints import CHECKPOINT
+from tests.helpers import REPOSITORY, quick_train, rows
+
+FIXTURES = REPOSITORY / "tests/fixtures"
+JUNK = [None, -1, 10**12, 0.5, "x", [], {}, [[1]], True, np.zeros(3), np.zeros((2, 2), np.uint8)]
+
+
+@pytest.mark.parametrize(
+    ("name", "actions"),
+    [
+        ("v1-cartpole", "CARTPOLE_ACTIONS"),
+        ("v1-breakout", "BREAKOUT_ACTIONS"),
+    ],
+)
+def test_a_stored_run_plays_the_same_actions_and_resumes(name, actions, warnings):
+    shutil.copytree(FIXTURES / name, "run")
+    agent, played = playfield.load("run"), ""
+    env = playfield.make_gymnasium(agent.game)
+    obs, _ = env.reset(seed=0)
+    for _ in range(len(actions)):
+        played += str(action := agent.act(obs))
+        obs = env.step(action)[0]
+    assert played == actions
+    before = rows("run/episodes.csv")
+    assert playfield.resume("run", steps=agent.steps + 100).status == "finished"
+    assert rows("run/episodes.csv")[: len(before)] == before
+    assert not warnings()
+
+
+def scramble(data, rng):
+    at = rng.randrange(min(len(data), rng.choice([8, 2000, len(data)])))
+    return rng.choice(
+        [
+            data[:at],
+            data[:at] + rng.randbytes(rng.randint(1, 4)) + data[at + 1 :],
+            data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :],
+        ]
+    )
+
+
+def spoil(tree, rng):
+    """A copy with one entry, at any depth, removed or replaced."""
+    node = tree = copy.deepcopy(tree)
+    while True:
+        key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))
+        if not (isinstance(node[key], dict | list) and node[key] and rng.random() < 0.8):
+            break
+        node = node[key]
+    if rng.random() < 0.2:
+        del node[key]
+    else:
+        node[key] = rng.choice(JUNK)
+    return tree
+
+
+def refusals(attempts, spoil_file, use):
+    """Anything but success or a clear error fails the test."""
+    refused = 0
+    for seed in range(attempts):
+        spoil_file(random.Random(seed))
+        try:
+            use()
+        except playfield.PlayfieldError:
+            refused += 1
+    return refused
+
+
+@pytest.fixture
+def run():
+    return quick_train("CartPole-v1", 64, out="original", algo_settings={"hidden": "4"}).path
+
+
+def test_fuzzed_agent_files_give_only_clear_errors(run):
+    data, tree = (run / "agent.safetensors").read_bytes(), AGENT.read(run / "agent.safetensors")
+    path = Path("fuzzed")
+
+    def use():
+        playfield.evaluate(path, episodes=1, game_settings={"max_steps": 3})
+
+    assert refusals(300, lambda rng: path.write_bytes(scramble(data, rng)), use) > 290
+    assert refusals(400, lambda rng: AGENT.write(path, spoil(tree, rng)), use) > 200
+
+
+def test_fuzzed_checkpoints_give_only_clear_errors(run):
+    oldest, newest = sorted((run / "checkpoints").iterdir())
+    oldest.unlink()
+    data, tree = newest.read_bytes(), CHECKPOINT.read(newest)
+
+    def fresh():
+        shutil.rmtree("run", ignore_errors=True)
+        return shutil.copytree(run, Path("run")) / "checkpoints" / newest.name
+
+    def use():
+        playfield.resume("run", steps=128, callback=lambda _: False)
+
+    assert refusals(60, lambda rng: fresh().write_bytes(scramble(data, rng)), use) > 55
+    assert refusals(250, lambda rng: CHECKPOINT.write(fresh(), spoil(tree, rng)), use) > 100
+
+
+def test_fuzzed_configs_give_only_clear_errors(run):
+    data, path = (run / "config.toml").read_bytes(), Path("fuzzed.toml")
+
+    def replace_a_value(rng):
+        lines = data.decode().splitlines()
+        at = rng.choice([i for i, line in enumerate(lines) if " = " in line])
+        value = rng.choice(
+            ['"x"', "-1", "1e300", "nan", "[]", "[[1]]", "{a = 1}", "true", "1979-05-27", '""']
+        )
+        lines[at] = f"{lines[at].split(' = ')[0]} = {value}"
+        path.write_text("\n".join(lines))
+
+    def use():
+        playfield.train(config=path, callback=lambda _: False)
+
+    assert refusals(100, lambda rng: path.write_bytes(scramble(data, rng)), use) > 50
+    assert refusals(300, replace_a_value, use) > 150
+
+
+def test_sizes_declared_in_an_agent_file_are_checked_before_they_are_allocated(run):
+    tree = AGENT.read(run / "agent.safetensors")
+    tree["policy"]["network"]["hidden"] = [65_536] * 32
+    AGENT.write(Path("huge"), tree)
+    with pytest.raises(playfield.PlayfieldError, match="weights do not fit"):
+        playfield.load("huge")
+
+
+@pytest.fixture
+def tripwire(tmp_path):
+    """A game and a shaping function whose import leaves a file behind."""
+    code = "open('imported', 'w').close()\nfrom tests.probes import Counter, shaping\n"
+    (tmp_path / "mine.py").write_text(code)
+    return tmp_path / "imported"
+
+
+def test_a_run_or_agent_never_causes_code_to_be_imported(cli, tripwire):
+    assert cli("train", "mine.py:Counter", "--steps", 1, "--out", "run").status == 0
+    tripwire.unlink()
+    for words in (
+        ["eval", "run"],
+        ["resume", "run"],
+        ["watch", "run", "--video", "a.gif"],
+        ["train", "--config", "run/config.toml"],
+    ):
+        refused = cli(*words)
+        assert refused.status == 2
+        assert "mine.py:Counter" in refused.err
+        assert f"playfield {' '.join(words)} --trust-code" in refused.err
+    assert playfield.load("run").act(np.zeros(1)) in (0, 1)
+    assert not tripwire.exists()
+    assert cli("eval", "run", "--game", "mine.py:Counter").status == 0
+    assert cli("resume", "run", "--trust-code").status == 0
+
+
+@pytest.mark.parametrize(
+    "game", ['name = "mine:Env-v0"', 'name = "cartpole"\nshaping = "mine.py:shaping"']
+)
+def test_code_named_only_in_a_config_needs_trust(cli, tripwire, game):
+    Path("c.toml").write_text(f"[game]\n{game}")
+    assert "--trust-code" in cli("train", "--config", "c.toml").err
+    assert not tripwire.exists()

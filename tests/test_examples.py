@@ -1,0 +1,21 @@
+import playfield
+from playfield.games.builtin.registry import BUILT_IN
+from tests.helpers import REPOSITORY
+
+
+def test_the_example_game_passes_its_check_and_is_learned(cli):
+    game = f"{REPOSITORY}/examples/catch.py:Catch"
+    assert {check["result"] for check in cli("check", game, "--json").json["checks"]} == {"ok"}
+    assert cli("train", game, "--steps", "50k", "--seed", 0, "--out", "run").status == 0
+    assert (
+        cli(
+            "watch", "run", "--trust-code", "--video", "catch.gif", "--episodes", 20, "--json"
+        ).json["results"][0]["mean"]
+        == 1
+    )
+
+
+def test_the_example_kernel_needs_one_registry_line(cli, monkeypatch):
+    monkeypatch.setitem(BUILT_IN, "catch", "examples.catch_kernel")
+    assert {check["result"] for check in cli("check", "catch", "--json").json["checks"]} == {"ok"}
+    assert playfield.evaluate(playfield.train("catch", steps=50_000, seed=0).path).mean == 1
