@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playfield.agents.actor_critic import ActorCritic
+from playfield.agents.convolutions import FoldedConv2d
 from playfield.agents.distribution import ActionDistribution
 from playfield.agents.inputs import Numbers, input_for
 from playfield.agents.settings import NetworkSettings
@@ -38,6 +39,15 @@ def test_the_named_networks_have_their_published_sizes():
     assert weights(channels=(2, 3), hidden=(5,)) == 130 + 99 + (3 * 19 * 19 + 1) * 5
     with pytest.raises(BadInputError, match="too small for the nature network"):
         network(box(20, 20, low=0, high=1), network="nature")
+
+
+@pytest.mark.parametrize("width", [10, 11])
+def test_a_folded_convolution_is_the_plain_one(width):
+    layer, pictures = FoldedConv2d(3, 5, 4, 2), torch.randn(2, 3, 9, width, requires_grad=True)
+    results = []
+    for out in (layer(pictures), torch.conv2d(pictures, layer.weight, layer.bias, 2)):
+        results.append((out, *torch.autograd.grad(out.square().sum(), [pictures, layer.weight])))
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
 def test_pictures_are_scaled_once_and_keep_their_channels():

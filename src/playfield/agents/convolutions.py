@@ -25,6 +25,28 @@ class _Residual(nn.Module):
         return x.add(self.layers(x))
 
 
+class FoldedConv2d(nn.Conv2d):
+    """The same sums as a strided convolution, with a backward pass nearly twice as quick on a CPU.
+
+    With channels last, neighbouring columns can be read as extra channels without a copy, and
+    the convolution then needs no stride across.
+    """
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        stride = self.stride[1]
+        if not pictures.requires_grad or pictures.shape[3] % stride:
+            return super().forward(pictures)
+
+        def fold(x: Tensor) -> Tensor:
+            return (
+                x.permute(0, 2, 3, 1)
+                .reshape(len(x), x.shape[2], -1, stride * x.shape[1])
+                .permute(0, 3, 1, 2)
+            )
+
+        return nn.functional.conv2d(fold(pictures), fold(self.weight), self.bias, (stride, 1))
+
+
 class Convolutions(nn.Module):
     """From pictures [n, C, H, W] to [n, size] features."""
 
@@ -40,7 +62,7 @@ class Convolutions(nn.Module):
                 sides = [(side + 1) // 2 for side in sides]
             else:
                 size, stride = _KERNELS[name][stage]
-                layers += [nn.Conv2d(channels, wide, size, stride), nn.ReLU(inplace=True)]
+                layers += [FoldedConv2d(channels, wide, size, stride), nn.ReLU(inplace=True)]
                 sides = [(side - size) // stride + 1 for side in sides]
             channels = wide
         if min(sides) < 1:

@@ -23,6 +23,12 @@ class NetworkSettings:
     activation: Literal["relu", "tanh"] = setting("tanh", "Follows each dense layer.")
     layer_norm: bool = setting(False, "Normalise each dense layer's output.")
     shared: bool = setting(False, "One network for both policy and value, which costs half.")
+    centre: bool = setting(
+        False, "Give the policy its features less their running mean. Helps with sparse rewards."
+    )
+    policy_gain: float = setting(
+        1.0, "Multiplies the policy's outputs, so that it learns that much faster.", 0.001, 1000
+    )
     memory: Literal["none", "lstm"] = setting("none", "lstm makes the network recurrent.")
     memory_size: int = setting(64, "Width of the LSTM.", 1, 16_384)
 

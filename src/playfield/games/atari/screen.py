@@ -37,29 +37,31 @@ def _all_known(screen: np.ndarray, known: np.ndarray) -> bool:
 @njit(cache=True)
 def paint(pair: np.ndarray, colours: np.ndarray, out: np.ndarray) -> None:
     """The brighter of two screens [2, H, W], channel by channel, into `out` [H, W, 1 or 3]."""
-    height, width, channels = out.shape
-    words = pair.view(np.uint64)
-    rows = out.reshape(height, width * channels)
-    for y in range(height):
-        changed = np.uint64(y == 0)
-        if y:
-            for w in range(width // 8):
-                changed |= (words[0, y, w] ^ words[0, y - 1, w]) | (
-                    words[1, y, w] ^ words[1, y - 1, w]
+    channels, words_a_row = out.shape[2], out.shape[1] // 8
+    first, second, pixels = pair[0].reshape(-1), pair[1].reshape(-1), out.reshape(-1)
+    # Eight pixels at a time. Most are the same as the eight to their left or the eight above.
+    ours, theirs, painted = first.view(np.uint64), second.view(np.uint64), pixels.view(np.uint64)
+    for w in range(len(ours)):
+        like = w - 1
+        if w >= words_a_row and (ours[w] != ours[like] or theirs[w] != theirs[like]):
+            like = w - words_a_row
+        if w and ours[w] == ours[like] and theirs[w] == theirs[like]:
+            painted[channels * w] = painted[channels * like]
+            if channels == 3:
+                painted[3 * w + 1], painted[3 * w + 2] = (
+                    painted[3 * like + 1],
+                    painted[3 * like + 2],
                 )
-        if not changed:
-            for x in range(width * channels):
-                rows[y, x] = rows[y - 1, x]
             continue
-        for x in range(width):
-            a, b = pair[0, y, x], pair[1, y, x]
+        for p in range(8 * w, 8 * w + 8):
+            a, b = first[p], second[p]
             red = max(colours[a, 0], colours[b, 0])
             green = max(colours[a, 1], colours[b, 1])
             blue = max(colours[a, 2], colours[b, 2])
             if channels == 1:
-                rows[y, x] = luma(red, green, blue)
+                pixels[p] = luma(red, green, blue)
             else:
-                rows[y, 3 * x], rows[y, 3 * x + 1], rows[y, 3 * x + 2] = red, green, blue
+                pixels[3 * p], pixels[3 * p + 1], pixels[3 * p + 2] = red, green, blue
 
 
 @njit(cache=True)

@@ -40,18 +40,21 @@ def resample(picture: np.ndarray, down: Taps, across: Taps, out: np.ndarray) -> 
     rows = picture.reshape(height, width * channels)
     line = np.empty(width * channels, np.int32)
     area = height * width
+    # Unsigned indices spare numba its test for negative ones, which is most of the work here.
+    stride = np.uint64(channels)
     for y in range(out.shape[0]):
         line[:] = 0
         for k in range(down.sources[y]):
             weight, row = down.weight[y, k], rows[down.first[y] + k]
             for x in range(len(line)):
-                line[x] += weight * np.int32(row[x])
-        for x in range(out.shape[1]):
-            for c in range(channels):
-                total = area // 2
+                line[x] += np.int32(weight * np.int32(row[x]))
+        for c in range(channels):
+            for x in range(out.shape[1]):
+                total, at = area // 2, np.uint64(across.first[x] * channels + c)
                 for k in range(across.sources[x]):
-                    total += across.weight[x, k] * line[(across.first[x] + k) * channels + c]
-                out[y, x, c] = np.uint8(total / area)
+                    total += across.weight[x, np.uint64(k)] * line[at]
+                    at += stride
+                out[y, x, c] = np.uint8(np.int32((total + 0.5) * (1 / area)))
 
 
 @njit(cache=True)
