@@ -37,7 +37,8 @@ def lunar_lander() -> None:
     ours = measure.seconds_to(200, games)
     peer, steps = sb3.lunar_lander_seconds(200, give_up_after=1800)
     print(
-        f"LunarLander-v3, seconds to 200: Playfield {ours}, Stable-Baselines3 {peer} ({steps:,} steps)"
+        f"LunarLander-v3, seconds to 200: Playfield {ours}, "
+        f"Stable-Baselines3 {peer} ({steps:,} steps)"
     )
 
 

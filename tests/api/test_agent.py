@@ -19,7 +19,8 @@ def test_an_agent_trained_far_from_zero_acts_the_same_in_a_new_process_and_never
     for _ in range(500):
         agent.act([-5e6])
         assert agent.act([1000]).item() == actions[0]
-    code = f"import playfield; a = playfield.load({str(run.path)!r}); print([a.act([1000 + i]).item() for i in range(4)])"
+    code = f"import playfield; a = playfield.load({str(run.path)!r})\n"
+    code += "print([a.act([1000 + i]).item() for i in range(4)])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == str(actions)
 
 

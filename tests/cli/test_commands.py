@@ -1,3 +1,4 @@
+import contextlib
 import os
 import pty
 import subprocess
@@ -144,11 +145,9 @@ def test_a_terminal_gets_a_live_display():
     with subprocess.Popen(words, stderr=theirs, stdout=subprocess.PIPE, env=environment) as process:
         os.close(theirs)
         shown = b""
-        with (
-            os.fdopen(ours, "rb", buffering=0) as terminal,
-            pytest.raises(OSError, match="Input/output"),
-        ):  # noqa: PT012
-            while True:
-                shown += terminal.read(4096)
+        # Reading fails once the command has closed its end.
+        with os.fdopen(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+            while chunk := terminal.read(4096):
+                shown += chunk
         assert b"finished" in process.stdout.read()
     assert all(part in shown for part in (b"\x1b[", b"score", b"/s", b"left"))

@@ -1,3 +1,5 @@
+import os
+import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -12,7 +14,7 @@ from playfield.runs.config import settle
 from playfield.runs.folder import RunFolder
 from playfield.runs.layers import Layer
 from tests import probes
-from tests.helpers import assert_same_runs, quick_train, rows
+from tests.helpers import assert_same_runs, quick_train, rows, start
 
 
 def config_of(run):
@@ -54,6 +56,8 @@ def test_budgets_in_episodes_and_frames():
 def test_until_waits_for_a_hundred_games():
     run = quick_train(probes.Counter, 10_000, until=3)
     assert (run.status, run.steps, run.score) == ("reached", 320, 3)
+    assert playfield.resume(run.path, game=probes.Counter).steps == 320
+    assert playfield.resume(run.path, game=probes.Counter, steps=640).status == "finished"
 
 
 @pytest.fixture
@@ -120,3 +124,14 @@ def test_runs_started_together_get_different_numbers():
 
     with ThreadPoolExecutor(8) as pool:
         assert sorted(pool.map(create, range(8))) == [f"my-game-v5-ppo-00{i}" for i in range(1, 9)]
+
+
+def test_two_runs_at_once_each_keep_to_their_one_core():
+    began = time.monotonic()
+    runs = [start("train", "pong", "--steps", 3000, "--cores", 1, "--game.copies", 8) for _ in range(2)]
+    for process in runs:
+        with process:
+            _, status, used = os.wait4(process.pid, 0)
+        assert status == 0
+        assert used.ru_utime + used.ru_stime < 1.1 * (time.monotonic() - began)
+    assert len(list(Path("runs").iterdir())) == 2

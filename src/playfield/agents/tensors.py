@@ -29,6 +29,9 @@ def choose_device(name: str) -> torch.device:
 def one_thread() -> Iterator[None]:
     """Acting is many small operations, and idle torch threads spin on cores that games need."""
     before = torch.get_num_threads()
+    if before == 1:  # setting it empties torch's cache of convolution kernels
+        yield
+        return
     torch.set_num_threads(1)
     try:
         yield

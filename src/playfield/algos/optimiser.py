@@ -40,10 +40,14 @@ class Optimiser:
     """Built on torch's Adam function, as its optimiser classes take seconds to import."""
 
     def __init__(
-        self, parameters: Sequence[Tensor], matrices: Sequence[Tensor], ratio: float
+        self,
+        parameters: Sequence[Tensor],
+        matrices: Sequence[Tensor],
+        ratio: float,
+        decay: float = 0.0,
     ) -> None:
         """Those of `parameters` that are in `matrices` go to Muon, at `ratio` times the rate."""
-        self._matrices, self._ratio = list(matrices), ratio
+        self._matrices, self._ratio, self._decay = list(matrices), ratio, decay
         self._others = [p for p in parameters if all(p is not matrix for matrix in matrices)]
         self._memory = {
             "momentum": [torch.zeros_like(p) for p in self._matrices],
@@ -67,14 +71,14 @@ class Optimiser:
                 self._muon(matrix, ahead.flatten(1), rate * self._ratio)
             self._adam(gradients[len(self._matrices) :], rate, shrink)
 
-    @staticmethod
-    def _muon(weights: Tensor, direction: Tensor, rate: float) -> None:
+    def _muon(self, weights: Tensor, direction: Tensor, rate: float) -> None:
         wide = len(direction) <= direction.shape[1]
         factors = (whitener(direction), direction) if wide else (direction, whitener(direction.T).T)
+        kept = 1 - rate * self._decay
         if weights.ndim == 2:
-            weights.addmm_(*factors, alpha=-rate)
+            weights.addmm_(*factors, beta=kept, alpha=-rate)
         else:
-            weights.sub_(torch.mm(*factors).view(weights.shape), alpha=rate)
+            weights.mul_(kept).sub_(torch.mm(*factors).view(weights.shape), alpha=rate)
 
     def _adam(self, gradients: Sequence[Tensor], rate: float, shrink: float) -> None:
         # The fused kernel walks memory in order, so each gradient must lie as its parameter does.

@@ -46,8 +46,8 @@ def open_for_scoring(
     """The game with its rules only, and always a time limit."""
     rounds = -(-games // _MOST_COPIES)
     copies = min(games, copies or -(-games // rounds))
-    check_memory({"--game.copies": memory_for_copies(probe, copies)})
     workers = choose_workers(recipe, probe, copies, cores)
+    check_memory({"--game.copies": memory_for_copies(probe, copies, workers)})
     return open_game(recipe, probe, copies, workers, fallback_steps=limits.EVALUATION_STEPS)
 
 

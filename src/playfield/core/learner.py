@@ -40,7 +40,7 @@ class Learner(Protocol):
     def state(self) -> Tree:
         """Everything, games and random generators included. Call it between two advances."""
 
-    def restore(self, state: Tree) -> None:
-        """Continue from `state`, with a logged warning if the games had to start afresh."""
+    def restore(self, state: Tree) -> str | None:
+        """Continue from `state`. If that cannot be exact, keep all learning and return why."""
 
     def close(self) -> None: ...

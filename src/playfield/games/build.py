@@ -30,6 +30,7 @@ log = logging.getLogger("playfield")
 # Below this, a step of the whole batch is quicker than sending it to workers and back.
 _WORTH_WORKERS_SECONDS = 1e-3
 _LIVE_COPIES_OF_A_STEP = 6
+_WORKER_BYTES = 100_000_000
 
 
 def probe_game(recipe: Recipe) -> Probe:
@@ -75,9 +76,12 @@ def _check_rules(recipe: Recipe, spec: GameSpec) -> None:
         )
 
 
-def memory_for_copies(probe: Probe, copies: int) -> int:
+def memory_for_copies(probe: Probe, copies: int, workers: int) -> int:
     row = sum(array.nbytes for _, array in Step.blank(replace(probe.spec, copies=1)).arrays())
-    return copies * (probe.copy_bytes + _LIVE_COPIES_OF_A_STEP * row)
+    return (
+        copies * (probe.copy_bytes + _LIVE_COPIES_OF_A_STEP * row)
+        + min(workers, copies) * _WORKER_BYTES
+    )
 
 
 def choose_workers(

@@ -90,6 +90,8 @@ def sit(request: Request, observers: Sequence[Observer]) -> tuple[Run, int | Non
         try:
             learner = stack.enter_context(closing(_build(config, probe, init, request.network)))
             ledger = _restore(learner, *checkpoint) if checkpoint else Ledger(Tally())
+            if ledger.tally.reached(config.run.until) and _asks_for_more(request.flags):
+                config = config.with_run(until=None)
             if config.run.budget is None and minutes:
                 steps, minutes = _fit_budget(learner, minutes)
                 config = config.with_run(steps=steps)
@@ -102,6 +104,10 @@ def sit(request: Request, observers: Sequence[Observer]) -> tuple[Run, int | Non
             _announce(config, path, ledger.tally)
             loop = TrainingLoop(config, probe, learner, path, ledger)
             return loop.run(observers, signals, minutes), signals.received
+
+
+def _asks_for_more(flags: Layer) -> bool:
+    return "steps" in flags.run and "until" not in flags.run
 
 
 def _build(config: Config, probe: Probe, init: Path | None, network: Any) -> Learner:
@@ -146,7 +152,8 @@ def _latest_checkpoint(run: Path, config: Config) -> tuple[Path, Tree] | None:
 def _restore(learner: Learner, path: Path, state: Tree) -> Ledger:
     with CHECKPOINT.reading(path):
         ledger = msgspec.convert(state["ledger"], Ledger)
-        learner.restore(state["learner"])
+        if inexact := learner.restore(state["learner"]):
+            log.warning("All learning is kept, but this resume is not exact: %s.", inexact)
     return ledger
 
 

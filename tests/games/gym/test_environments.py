@@ -99,6 +99,7 @@ def test_an_id_with_a_module_is_imported_from_the_current_folder(tmp_path):
 def test_a_game_file_with_a_bom_and_crlf_finds_its_neighbours(tmp_path):
     (tmp_path / "folder").mkdir()
     (tmp_path / "folder/neighbour.py").write_text("LENGTH = 4")
-    text = "from neighbour import LENGTH\r\nfrom tests.probes import Counter\r\nGame = lambda: Counter(LENGTH)\r\n"
+    text = "from neighbour import LENGTH\r\nfrom tests.probes import Counter\r\n"
+    text += "Game = lambda: Counter(LENGTH)\r\n"
     (tmp_path / "folder/Game.PY").write_bytes(text.encode("utf-8-sig"))
     assert playfield.evaluate("random", "folder/Game.PY:Game", episodes=1).scores == [4]

@@ -116,5 +116,5 @@ def test_buttons_are_found_by_name_in_the_games_own_order():
     game = for_training(Mirrored, buttons="noop,right+b")
     game.start()
     assert rewards(game, range(2)) == [0, 2**4 + 2**11]
-    with pytest.raises(BadInputError, match="no button RIHGT. Did you mean RIGHT"):
+    with pytest.raises(BadInputError, match=r"no button RIHGT\. Did you mean RIGHT"):
         for_training(probes.Pad, buttons="RIHGT")

@@ -1,7 +1,6 @@
 """The PPO learner: play a rollout, learn from it, and with `overlap` do both at once."""
 
 import copy
-import logging
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -28,8 +27,6 @@ from playfield.core.stopwatch import Stopwatch
 from playfield.games.build import choose_workers, memory_for_copies, open_for_training
 from playfield.games.transforms.view import View
 
-log = logging.getLogger("playfield")
-
 # As they are played, once stacked, being learned from, and twice more in a checkpoint.
 _LIVE_ROLLOUTS = 5
 _BYTES_A_STEP = 100
@@ -47,11 +44,11 @@ class PPO:
         self._steps = 0
         self._waiting: Rollout | None = None
         copies = recipe.settings.hosting.copies
-        self._check(context)
         # With one core there is nothing to overlap with: the same work is simply done in turn.
         self._at_once = settings.overlap and context.cores > context.threads
         spare = context.cores - context.threads * self._at_once
         workers = choose_workers(recipe, probe, copies, spare, beside_learner=self._at_once)
+        self._check(context, workers)
         with ExitStack() as stack:
             stack.enter_context(one_thread())
             self._network = self._new_network(context).to(self._device)
@@ -65,7 +62,7 @@ class PPO:
             self._collector = Collector(game, self._actor, context.seed)
             self._held = stack.pop_all()
 
-    def _check(self, context: Context) -> None:
+    def _check(self, context: Context, workers: int) -> None:
         spec, settings, view = context.probe.spec, self._settings, self._view
         if len(spec.objectives) > 1 and not context.recipe.settings.aids.weights:
             raise BadInputError(
@@ -81,7 +78,7 @@ class PPO:
         weights = sum(p.numel() for p in outline.parameters()) if outline else 0
         check_memory(
             {
-                "--game.copies or --algo.rollout": memory_for_copies(context.probe, copies)
+                "--game.copies or --algo.rollout": memory_for_copies(context.probe, copies, workers)
                 + _LIVE_ROLLOUTS * batch * (row + _BYTES_A_STEP),
                 "--algo.minibatch": min(settings.minibatch, batch) * seen * _ACTIVATIONS_AN_INPUT,
                 "--algo.hidden or the picture's size": weights * _BYTES_A_WEIGHT,
@@ -145,21 +142,19 @@ class PPO:
             "collector": self._collector.state(),
         }
 
-    def restore(self, state: Tree) -> None:
+    def restore(self, state: Tree) -> str | None:
         check_own_network(state["own_network"], self._network.is_own)
         self._steps = int(state["steps"])
         load_weights(self._network, state["weights"])
         self._updater.restore(state["updater"])
         self._waiting = state["waiting"] and Rollout(**state["waiting"])
-        if {state["device"], self._device.type} != {"cpu"}:
-            log.warning("A GPU rounds differently each time, so this resume is not exact.")
         try:
             self._collector.restore(state["collector"])
         except CannotRestoreError as reason:
-            log.warning(
-                "This resume is not exact: %s. All learning is kept, and new games begin.", reason
-            )
             self._collector.start_games()
+            return f"{reason}, so new games begin"
+        on_a_gpu = {state["device"], self._device.type} != {"cpu"}
+        return "a GPU rounds differently each time" if on_a_gpu else None
 
     def close(self) -> None:
         self._held.close()

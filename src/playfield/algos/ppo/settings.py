@@ -39,6 +39,7 @@ class PPOSettings(NetworkSettings):
         "muon", "For the hidden layers. Adam has the rest."
     )
     muon_ratio: float = setting(5.0, "Muon's rate, as a multiple of lr.", 0, 1000)
+    decay: float = setting(0.0, "Muon's weight decay, as a multiple of its rate.", 0, 100)
     schedule: Literal["linear", "constant"] = setting("linear", "linear takes the rate down to 0.")
     warmup: int = setting(0, "Steps over which the rate rises from 0.", 0, 10**12)
     max_grad_norm: float = setting(0.5, "Gradients are shrunk to at most this norm.", 1e-6, 10**9)

@@ -42,7 +42,7 @@ class Updater:
         learning = [p for p in network.parameters() if p.requires_grad]
         hidden = [p for p in network.towers.parameters() if p.requires_grad and p.ndim >= 2]
         matrices = hidden if settings.optimiser == "muon" else []
-        self._optimiser = Optimiser(learning, matrices, settings.muon_ratio)
+        self._optimiser = Optimiser(learning, matrices, settings.muon_ratio, settings.decay)
         self._scale = RewardScale(copies, settings.gamma)
         self._rng = np.random.default_rng(seed)
 

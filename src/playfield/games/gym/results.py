@@ -8,7 +8,6 @@ from playfield.core import usercode
 from playfield.core.errors import GameError, PlayfieldError
 from playfield.core.game import GameSpec, Step
 from playfield.core.spaces import split
-from playfield.games.transforms.pictures import find_pictures
 
 
 def blame(error: BaseException, copy: int | None) -> PlayfieldError:
@@ -58,6 +57,8 @@ def write(array: np.ndarray, copy: int, value: Any, what: str) -> None:
 def picture_of(drawn: np.ndarray | None, now: Step, spec: GameSpec, copy: int) -> np.ndarray:
     """What the environment drew, or failing that, the picture in its observation."""
     if drawn is None:
+        from playfield.games.transforms.pictures import find_pictures  # numba is slow to load
+
         for name, found in find_pictures(spec.parts).items():
             drawn = found.standard(now.obs[name][copy])[0]
             break

@@ -52,7 +52,8 @@ class Vector(Source):
         except (Exception, SystemExit) as error:
             raise blame(error, None) from error
         self._mode = _mode(self._env)
-        self._awaited = np.zeros(self.spec.copies, bool)
+        self._over = np.zeros(self.spec.copies, bool)
+        self._awaited = np.zeros(self.spec.copies, bool)  # to restart during the next step
         self._latest: tuple[Any, dict[str, Any]] = (None, {})
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
@@ -62,6 +63,7 @@ class Vector(Source):
             if which.all() or (self.spec.early_reset and which.any()):
                 self._restart(which, seeds.astype(np.uint32).tolist())
                 self._awaited &= ~which
+                self._over &= ~which
             elif self._mode == AutoresetMode.NEXT_STEP:
                 self._awaited |= which
             now.fresh &= ~self._awaited
@@ -83,6 +85,8 @@ class Vector(Source):
         now.fresh[:], self._awaited[:], now.to_act[:] = self._awaited, False, True
         self.marker.mark(0)
         try:
+            if self._mode == AutoresetMode.DISABLED and self._over.any():
+                self._restart(self._over, [0] * len(active))  # or it would refuse to step
             members = [self.spec.actions.decode(row) for row in actions[:, 0]]
             empty: Any = create_empty_array(env.single_action_space, len(members))
             obs, reward, terminated, truncated, info = env.step(
@@ -97,8 +101,7 @@ class Vector(Source):
                 write(now.reward, i, reward[i], "reward")
                 if ended[i] and self._mode == AutoresetMode.SAME_STEP:
                     write_observation(now, self.spec, i, info["final_obs"][i])
-            if self._mode == AutoresetMode.DISABLED and ended.any():
-                self._restart(ended, [0] * len(ended))  # or the next step would be refused
+            self._over = ended
         except (Exception, SystemExit) as error:
             raise blame(error, None) from error
         return now.copy()
