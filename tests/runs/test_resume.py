@@ -134,6 +134,7 @@ def test_a_worker_stuck_in_a_game_dies_with_its_parent():
 
 
 def test_ctrl_c_in_python_saves_and_then_reaches_the_program():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     with pytest.raises(KeyboardInterrupt):
         quick_train("cartpole", out="run", callback=lambda _: signal.raise_signal(signal.SIGINT))
     assert playfield.load("run").steps == 64

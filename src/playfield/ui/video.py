@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import av
-import av.filter
 import numpy as np
+from PIL import Image
 
 from playfield.core.errors import BadInputError
 from playfield.core.storage import replacing
@@ -56,33 +56,20 @@ class _Encoder:
         picture = np.pad(
             picture, [(0, picture.shape[0] % 2), (0, picture.shape[1] % 2), (0, 0)], "edge"
         )
-        frame: Any = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")
+        image = Image.fromarray(picture)
         if not self._frames:
-            self.stream.width, self.stream.height = frame.width, frame.height
-            self._palette = self._palette_filter() if self._is_gif else None
-        frame = frame.reformat(self.stream.width, self.stream.height)
+            self.stream.width, self.stream.height = image.size
+        image = image.resize((self.stream.width, self.stream.height))
+        frame = _with_own_palette(image) if self._is_gif else av.VideoFrame.from_image(image)
         frame.pts, frame.time_base = self._frames, 1 / self._rate
         self._frames += 1
-        if self._palette:
-            self._palette.push(frame)
-            frame = self._palette.pull()
         self._container.mux(self.stream.encode(frame))
 
-    def _palette_filter(self) -> av.filter.Graph:
-        """Each frame gets a palette of its own, so that none has to be held back."""
-        graph = av.filter.Graph()
-        source = graph.add_buffer(
-            width=self.stream.width,
-            height=self.stream.height,
-            format=av.VideoFormat("rgb24"),
-            time_base=1 / self._rate,
-        )
-        split, choose = graph.add("split"), graph.add("palettegen", "stats_mode=single")
-        use = graph.add("paletteuse", "new=1:dither=none")
-        source.link_to(split)
-        split.link_to(use, 0, 0)
-        split.link_to(choose, 1)
-        choose.link_to(use, 0, 1)
-        use.link_to(graph.add("buffersink"))
-        graph.configure()
-        return graph
+
+def _with_own_palette(image: Image.Image) -> av.VideoFrame:
+    """Each frame gets a palette of its own, so that none has to be held back."""
+    indexed = image.quantize(255)  # the encoder uses a spare index for what has not changed
+    colours = np.reshape(indexed.getpalette() or [], (-1, 3))
+    palette = np.full((256, 4), 255, np.uint8)
+    palette[: len(colours), 1:] = colours
+    return av.VideoFrame.from_ndarray((np.asarray(indexed), palette), format="pal8")

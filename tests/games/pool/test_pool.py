@@ -52,7 +52,7 @@ def test_workers_have_no_torch_no_window_and_no_named_memory():
     class Reporter(probes.Counter):
         def observe(self):
             print("chatter on standard output")
-            return np.array([os.environ["SDL_VIDEODRIVER"] == "dummy"], np.float32)
+            return np.array([os.environ.get("SDL_VIDEODRIVER") == "dummy"], np.float32)
 
     with ruled("pong", 2, workers=1) as atari, ruled(Reporter, workers=1) as own:
         reset(atari)

@@ -55,14 +55,12 @@ class Environment:
         return None
 
     def render(self) -> np.ndarray | None:
+        if not hasattr(self.core, "render"):
+            return None
         try:
-            if accepts(self.core.render, "mode"):
-                picture = self.env.render(mode="rgb_array")
-            elif getattr(self.env, "render_mode", "rgb_array") == "rgb_array":
-                picture = self.env.render()
-            else:
-                return None
-        except (NotImplementedError, AttributeError):
+            old_style = accepts(self.core.render, "mode")
+            picture = self.env.render(mode="rgb_array") if old_style else self.env.render()
+        except NotImplementedError:
             return None
         return picture if isinstance(picture, np.ndarray) else None
 
