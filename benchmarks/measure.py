@@ -19,7 +19,7 @@ from ale_py import ALEInterface, LoggerMode, roms
 PLAYFIELD = [sys.executable, "-m", "playfield"]
 
 
-def bare_emulator_speed(seconds: float = 3.0) -> float:
+def bare_emulator_speed(seconds: float = 5.0) -> float:
     """Random Pong steps of four frames a second, on one core, reading no screen."""
     ALEInterface.setLoggerMode(LoggerMode.Error)
     ale = ALEInterface()
