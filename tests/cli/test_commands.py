@@ -102,6 +102,7 @@ def test_help_imports_nothing_heavy(words):
         ("train cartpole --config junk.bin", "must be TOML"),
         ("train cartpole --config missing.toml", "Cannot read"),
         ("train CartPole-v1 --game.arg colour=red", "does not take that --game.arg"),
+        ("train LunarLander-v3 --game.arg gravity=5", "refused its --game.arg"),
         ("train junk.bin", "not a ROM"),
         ("train missing.a26", "no ROM file"),
         ("train missing.py:Game", "no file missing.py"),
@@ -136,6 +137,9 @@ def test_an_agent_on_the_wrong_game_is_refused(cli):
 def test_a_missing_family_names_its_extra(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "minigrid", None)
     assert '".[minigrid]"' in cli("train", "MiniGrid-Empty-5x5-v0").err
+    monkeypatch.setitem(sys.modules, "pygame", None)
+    words = ["watch", "random", "--game", "CartPole-v1", "--game.workers", 0, "--video", "a.mp4"]
+    assert '".[classic]"' in cli(*words).err
 
 
 def test_a_terminal_gets_a_live_display():

@@ -17,15 +17,11 @@ FIXTURES = REPOSITORY / "tests/fixtures"
 JUNK = [None, -1, 10**12, 0.5, "x", [], {}, [[1]], True, np.zeros(3), np.zeros((2, 2), np.uint8)]
 
 
-@pytest.mark.parametrize(
-    ("name", "actions"),
-    [
-        ("v1-cartpole", "CARTPOLE_ACTIONS"),
-        ("v1-breakout", "BREAKOUT_ACTIONS"),
-    ],
-)
-def test_a_stored_run_plays_the_same_actions_and_resumes(name, actions, warnings):
-    shutil.copytree(FIXTURES / name, "run")
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.iterdir()), ids=lambda path: path.name)
+def test_a_stored_run_plays_the_same_actions_and_resumes(fixture, warnings):
+    """Each fixture is a run of a released format. Never regenerate one."""
+    shutil.copytree(fixture, "run")
+    actions = (fixture / "actions.txt").read_text().strip()
     agent, played = playfield.load("run"), ""
     env = playfield.make_gymnasium(agent.game)
     obs, _ = env.reset(seed=0)

@@ -9,7 +9,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import playfield
-from playfield.runs import loop, sitting
+from playfield.runs import fitting, loop
 from playfield.runs.config import settle
 from playfield.runs.folder import RunFolder
 from playfield.runs.layers import Layer
@@ -71,7 +71,7 @@ def slow_clock(monkeypatch):
             self.now += 0.1
             return self.now
 
-    for module in (loop, sitting):
+    for module in (loop, fitting):
         monkeypatch.setattr(module, "time", Clock())
 
 

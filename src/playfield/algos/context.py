@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from playfield.core.state import Tree
+from playfield.core.game import Arrays
 from playfield.games.recipe import Probe, Recipe
 
 
@@ -18,5 +18,5 @@ class Context:
     device: str = "cpu"
     network: Any = None
     """The user's own network."""
-    init: Tree | None = None
-    """The state of a policy whose weights to start from."""
+    init: Arrays | None = None
+    """Weights to start from."""

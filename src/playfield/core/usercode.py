@@ -1,6 +1,6 @@
 """Importing the user's own code, named as `file.py:Name` or `package.module:Name`."""
 
-import importlib
+import importlib.machinery
 import importlib.util
 import sys
 import traceback
@@ -62,13 +62,18 @@ def load(reference: str) -> Any:
     return getattr(module, name)
 
 
+class _UncachedLoader(importlib.machinery.SourceFileLoader):
+    """Leaves no __pycache__ beside the user's file."""
+
+    def set_data(self, *arguments: Any, **options: Any) -> None:
+        pass
+
+
 def _import_file(path: Path) -> ModuleType:
     # The name is unique to this text at this path, so that files never stand in for each other.
     name = f"playfield_user_{zlib.crc32(bytes(path) + path.read_bytes()):08x}"
     if name not in sys.modules:
-        spec = importlib.util.spec_from_loader(
-            name, importlib.machinery.SourceFileLoader(name, str(path))
-        )
+        spec = importlib.util.spec_from_loader(name, _UncachedLoader(name, str(path)))
         assert spec is not None
         assert spec.loader is not None
         if str(path.parent) not in sys.path:

@@ -30,9 +30,8 @@ def describe(recipe: Recipe) -> Probe:
 
 def try_out(recipe: Recipe, probe: Probe) -> Probe:
     """`probe`, with what only play can show."""
-    return (
-        probe if not hasattr(_family(recipe), "try_out") else _family(recipe).try_out(recipe, probe)
-    )
+    family = _family(recipe)
+    return family.try_out(recipe, probe) if hasattr(family, "try_out") else probe
 
 
 def make(order: Order, marker: Marker) -> Game:

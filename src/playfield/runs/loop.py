@@ -52,8 +52,10 @@ class TrainingLoop:
                 self._save()
         except RunError as error:
             # The learner's state may be torn, so the last good checkpoint stands.
-            raise FailedRunError(error, self._outcome("failed")) from error.__cause__
-        return self._outcome(status)
+            raise FailedRunError(
+                error, self._tally.outcome(self._path, "failed")
+            ) from error.__cause__
+        return self._tally.outcome(self._path, status)
 
     def _open_files(self, stack: ExitStack) -> None:
         learner, ledger, path = self._learner, self._ledger, self._path
@@ -152,13 +154,3 @@ class TrainingLoop:
             self._path / folder.AGENT, self._learner.policy(), self._config, self._probe, steps
         )
         self._since_row["checkpoint_seconds"] += time.monotonic() - start
-
-    def _outcome(self, status: Status) -> Run:
-        tally = self._tally
-        return Run(
-            path=self._path,
-            status=status,
-            steps=tally.steps,
-            seconds=tally.seconds,
-            score=tally.score,
-        )

@@ -1,8 +1,10 @@
 """What a run has done so far."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from playfield.core.learner import Advance
+from playfield.runs.progress import Run, Status
 from playfield.runs.settings import RunSettings
 
 WINDOW = 100
@@ -39,4 +41,9 @@ class Tally:
             target is not None
             and len(self.recent) == WINDOW
             and sum(self.recent) >= target * WINDOW
+        )
+
+    def outcome(self, path: Path, status: Status) -> Run:
+        return Run(
+            path=path, status=status, steps=self.steps, seconds=self.seconds, score=self.score
         )

@@ -66,8 +66,8 @@ def test_a_crop_keeps_both_of_its_rows_after_resizing():
         seen(PICTURE, crop=(0, 16))
 
 
-def test_fit_keeps_the_shape_and_never_enlarges():
-    assert (seen(PICTURE, fit=10).shape, seen(PICTURE, fit=99).shape) == ((3, 8, 10), (3, 16, 20))
+def test_fit_keeps_the_shape_never_enlarges_and_leaves_enough_for_convolutions():
+    assert (seen(PICTURE, fit=10).shape, seen(PICTURE, fit=99).shape) == ((3, 12, 15), (3, 16, 20))
 
 
 def test_flattening_scales_once():

@@ -92,7 +92,7 @@ class PPO:
                 self._view, self._settings, context.network, self._settings.deviation
             )
         if context.init is not None:
-            load_what_fits(network, context.init["weights"])
+            load_what_fits(network, context.init)
         return network
 
     def advance(self, done: float) -> Advance:

@@ -4,9 +4,10 @@ import zlib
 from typing import Any
 
 import numpy as np
+from gymnasium.error import DependencyNotInstalled
 
 from playfield.core import limits
-from playfield.core.errors import CannotRestoreError
+from playfield.core.errors import CannotRestoreError, missing_extra
 from playfield.core.game import Step
 from playfield.core.state import Tree
 from playfield.games.gym.dialects import Environment, Info
@@ -88,6 +89,8 @@ class Copies(Source):
         self.marker.mark(copy)
         try:
             return picture_of(self._envs[copy].render(), self.now, self.spec, copy)
+        except DependencyNotInstalled as error:  # Gymnasium's own games draw with pygame
+            raise missing_extra(f"Drawing {self.spec.name}", "classic") from error
         except Exception as error:
             raise blame(error, copy) from error
 

@@ -44,10 +44,10 @@ def make_environment(recipe: Recipe, render: bool = False) -> Any:
 
 def _registered(recipe: Recipe, arguments: dict[str, Any]) -> Any:
     name, group = recipe.game.name, recipe.game.group
-    names.look_up(name)  # a worker has yet to import the package that registers it
     # The referee applies the time limit, so that --game.max-steps can lengthen it too.
     factory = functools.partial(gymnasium.make, name, -1, disable_env_checker=True)
     try:
+        names.look_up(name)  # a worker has yet to import the package that registers it
         with warnings.catch_warnings(action="ignore"):
             env = _construct(factory, arguments, name)
     except gymnasium.error.DependencyNotInstalled as error:
@@ -58,6 +58,10 @@ def _registered(recipe: Recipe, arguments: dict[str, Any]) -> Any:
                 f"MuJoCo found no OpenGL to draw {name} with ({error}). With no display it needs "
                 "OSMesa (on Debian: apt install libosmesa6), or MUJOCO_GL=egl."
             ) from error
+        raise
+    except (AssertionError, ValueError, TypeError, KeyError, OSError) as error:
+        if recipe.rules.arg:
+            raise BadInputError(f"{name} refused its --game.arg: {error!r}") from None
         raise
     if group == "minigrid":
         from playfield.games.gym.minigrid import WholeMap, declare_codes

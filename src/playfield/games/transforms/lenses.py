@@ -13,7 +13,7 @@ from playfield.core.errors import BadInputError
 from playfield.core.spaces import categories, check_size
 from playfield.games.recipe import Shrink
 from playfield.games.settings import ViewSettings
-from playfield.games.transforms.pictures import PictureFormat, shrink, taps
+from playfield.games.transforms.pictures import SHORTEST_SIDE, PictureFormat, shrink, taps
 
 
 class Lens(Protocol):
@@ -59,8 +59,8 @@ class PictureLens:
         self._source, self._flatten = source, settings.flatten
         height, width = settings.height or source.height, settings.width or source.width
         if not (settings.height or settings.width) and 0 < settings.fit < max(height, width):
-            ratio = settings.fit / max(height, width)
-            height, width = (max(1, round(side * ratio)) for side in (height, width))
+            ratio = max(settings.fit / max(height, width), SHORTEST_SIDE / min(height, width))
+            height, width = (round(side * ratio) for side in (height, width))
         self.shrink = Shrink(height, width, settings.grey and source.channels == 3)
         self._small = (height, width, 1 if self.shrink.grey else source.channels)
         self._taps = taps(source.height, height), taps(source.width, width)

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import Space, spaces
 from numba import njit
 
-_SHORTEST_SIDE = 12
+SHORTEST_SIDE = 12
 _MOST_CHANNELS = 64
 _FLOAT_RANGES = ((0, 1), (-1, 1), (0, 255))
 
@@ -103,7 +103,7 @@ class PictureFormat:
         else:
             axes = (first, first + 1, *stacked, last)
         found = cls(space, axes)
-        fits = min(found.height, found.width) >= _SHORTEST_SIDE and found.channels <= _MOST_CHANNELS
+        fits = min(found.height, found.width) >= SHORTEST_SIDE and found.channels <= _MOST_CHANNELS
         return found if fits else None
 
     def standard(self, pictures: np.ndarray) -> np.ndarray:

@@ -40,7 +40,9 @@ class Shaping(Transform):
         except Exception as error:
             raise self._failure(f"raised {error!r} on import", error) from error
         blank = Step.blank(self.spec).obs
-        self._before = {name: self.remember(name, array) for name, array in blank.items()}
+        self._before = {
+            name: self.remember(f"before:{name}", array) for name, array in blank.items()
+        }
 
     def after(self, step: Step) -> Step:
         for i in np.flatnonzero(step.moved).tolist():

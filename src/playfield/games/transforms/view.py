@@ -85,8 +85,8 @@ class Viewed(Transform):
     def __init__(self, inner: Game, settings: ViewSettings) -> None:
         super().__init__(inner)
         self._view = view = View(settings, self.spec)
-        self.arrays = {f"seen:{name}": a for name, a in view.start(self.spec.copies).items()}
-        self._memory = {name.removeprefix("seen:"): array for name, array in self.arrays.items()}
+        memory = view.start(self.spec.copies)
+        self._memory = {name: self.remember(f"seen:{name}", memory[name]) for name in memory}
         seen = spaces.Dict(list(view.parts.items()))
         self.spec = replace(self.spec, observation_space=seen, action_space=view.actions.space)
 
