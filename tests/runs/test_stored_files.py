@@ -25,6 +25,7 @@ def test_a_stored_run_plays_the_same_actions_and_resumes(fixture, warnings):
     agent, played = playfield.load("run"), ""
     env = playfield.make_gymnasium(agent.game)
     obs, _ = env.reset(seed=0)
+    agent.reset(seed=0)
     for _ in range(len(actions)):
         played += str(action := agent.act(obs))
         obs = env.step(action)[0]
