@@ -35,10 +35,13 @@ def lunar_lander() -> None:
             (float(row["seconds"]), float(row["score"])) for row in training.log("episodes.csv")
         ]
     ours = measure.seconds_to(200, games)
-    peer, steps = sb3.lunar_lander_seconds(200, give_up_after=1800)
+    if ours is None:
+        raise SystemExit("Playfield never reached 200 on LunarLander-v3.")
+    patience = 6 * ours
+    peer, steps = sb3.lunar_lander_seconds(200, give_up_after=patience)
+    theirs = f"{peer:.0f} s" if peer else f"not within {patience:.0f} s"
     print(
-        f"LunarLander-v3, seconds to 200: Playfield {ours}, "
-        f"Stable-Baselines3 {peer} ({steps:,} steps)"
+        f"LunarLander-v3 to 200: Playfield {ours:.0f} s, Stable-Baselines3 {theirs} ({steps:,} steps)"
     )
 
 
