@@ -56,9 +56,9 @@ class OwnBody(nn.Module):
         super().__init__()
         try:
             is_module = isinstance(network, nn.Module)
-            self.module: Any = copy.deepcopy(network) if is_module else network(_unwrap(shapes))
+            module: Any = copy.deepcopy(network) if is_module else network(_unwrap(shapes))
             # Dropout and batch statistics would make learning disagree with acting.
-            self.module.eval()
+            self.module = module.eval()
             _, self.size = self(
                 {name: torch.zeros(2, *shape) for name, shape in shapes.items()}
             ).shape

@@ -72,4 +72,5 @@ def _with_own_palette(image: Image.Image) -> av.VideoFrame:
     colours = np.reshape(indexed.getpalette() or [], (-1, 3))
     palette = np.full((256, 4), 255, np.uint8)
     palette[: len(colours), 1:] = colours
-    return av.VideoFrame.from_ndarray((np.asarray(indexed), palette), format="pal8")
+    planes: Any = (np.asarray(indexed), palette)
+    return av.VideoFrame.from_ndarray(planes, format="pal8")
