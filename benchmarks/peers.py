@@ -41,7 +41,7 @@ def lunar_lander() -> None:
     peer, steps = sb3.lunar_lander_seconds(200, give_up_after=patience)
     theirs = f"{peer:.0f} s" if peer else f"not within {patience:.0f} s"
     print(
-        f"LunarLander-v3 to 200: Playfield {ours:.0f} s, Stable-Baselines3 {theirs} ({steps:,} steps)"
+        f"LunarLander to 200: Playfield {ours:.0f} s, Stable-Baselines3 {theirs} ({steps:,} steps)"
     )
 
 
