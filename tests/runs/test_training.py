@@ -90,27 +90,27 @@ def test_minutes_alone_fit_a_budget_that_repeats_the_run():
 
 
 def test_more_steps_stretch_the_schedule():
-    quick_train("cartpole", out="run", algo_settings={"lr": 0.01})
+    quick_train("CartPole-v1", out="run", algo_settings={"lr": 0.01})
     assert playfield.resume("run", steps=512).steps == config_of("run")["steps"] == 512
     rates = [float(row["lr"]) for row in rows("run/metrics.csv")]
     assert rates == pytest.approx([0.01, 0.0075, 0.005, 0.0025, 0.005, 0.00375, 0.0025, 0.00125])
 
 
 def test_best_holds_the_best_evaluation_and_evaluating_does_not_disturb_training():
-    run = quick_train("cartpole", 640, eval_every=64, algo_settings={"lr": 0.05})
+    run = quick_train("CartPole-v1", 640, eval_every=64, algo_settings={"lr": 0.01})
     scores = {int(row["step"]): float(row["eval_mean"]) for row in rows(run.path / "metrics.csv")}
     best = playfield.load(run.path / "best.safetensors")
     assert len(set(scores.values())) > 2
     assert scores[best.steps] == max(scores.values())
     assert playfield.evaluate(best, episodes=10, seed=1).mean == pytest.approx(scores[best.steps])
-    plain = quick_train("cartpole", 640, algo_settings={"lr": 0.05})
+    plain = quick_train("CartPole-v1", 640, algo_settings={"lr": 0.01})
     assert rows(plain.path / "episodes.csv", ["seconds"]) == rows(
         run.path / "episodes.csv", ["seconds"]
     )
 
 
 def test_tensorboard_has_each_step_once_after_a_resume():
-    quick_train("cartpole", out="run", tensorboard=True, checkpoint_seconds=0)
+    quick_train("CartPole-v1", out="run", tensorboard=True, checkpoint_seconds=0)
     max(Path("run/checkpoints").iterdir()).unlink()
     playfield.resume("run")
     events = EventAccumulator("run/tensorboard").Reload()

@@ -45,6 +45,11 @@ class BuiltBody(nn.Module):
         for layer in self.modules():
             if isinstance(layer, nn.Linear | nn.Conv2d):
                 initialise(layer, 2**0.5)
+        if settings.layer_norm and not pictures:
+            # With no bias, layer norm would hide how large a few numbers are, and a game with one
+            # state would leave every ReLU shut.
+            first: Any = layers[0]
+            nn.init.normal_(first.bias, std=(2 / first.out_features) ** 0.5)
 
     def forward(self, parts: dict[str, Tensor]) -> Any:
         read = [reader(part) for reader, part in zip(self.readers, parts.values(), strict=True)]
