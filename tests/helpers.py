@@ -11,6 +11,7 @@ import numpy as np
 import playfield
 from playfield.agents.files import AgentFile
 from playfield.api.games import plain_recipe
+from playfield.core.policy import Sight
 from playfield.core.spaces import ROOT
 from playfield.games.build import open_for_training, open_game, probe_game
 from playfield.games.names import look_up
@@ -117,3 +118,17 @@ def wait_until(condition, seconds=120):
 
 def has_trained(run):
     return any(int(path.stem) for path in Path(run).glob("checkpoints/*.safetensors"))
+
+
+def extras_of(run, observation):
+    """What lay behind an agent's choice for one observation."""
+    agent = playfield.load(run)
+    sight = Sight(
+        obs={ROOT: np.array([observation])},
+        legal=None,
+        fresh=np.ones(1, bool),
+        playing=np.ones(1, bool),
+        reward=np.zeros(1),
+        random=agent._random,
+    )
+    return {name: x[0] for name, x in agent._policy.act(sight, agent._memory).extras.items()}

@@ -325,3 +325,61 @@ class NoLegalMove(Counter):
 
 def shaping(before, after, reward):
     return 100 * float(after[0] - before[0]) + reward
+
+
+class Corridor(gymnasium.Env):
+    """Cells 0 to 4. The actions are left and right, and reaching 4 pays 1."""
+
+    observation_space, action_space = spaces.Discrete(5), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cell = 0
+        return 0, {}
+
+    def step(self, action):
+        self.cell = max(0, self.cell + 2 * int(action) - 1)
+        return self.cell, float(self.cell == 4), self.cell == 4, False, {}
+
+
+class Wheel(Counter):
+    """Counts round `states` states, and pays each one's reward as it is left."""
+
+    def __init__(self, rewards=(1.0,), length=5, cut=True):
+        super().__init__(length, cut, rewards)
+        self.observation_space = spaces.Discrete(len(rewards))
+
+    def observe(self):
+        return self.t % len(self.rewards)
+
+
+class Lottery(gymnasium.Env):
+    """One step: action 0 pays 1, and action 1 pays -5 or 5."""
+
+    observation_space, action_space = spaces.Discrete(1), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, float(self.np_random.choice([-5, 5]) if action else 1), True, False, {}
+
+
+class Shop(Lottery):
+    """Action 0 pays in gold, action 1 in fame, and action 2 nearly as much in both."""
+
+    action_space, reward_space, objectives = spaces.Discrete(3), box(2), ("gold", "fame")
+
+    def step(self, action):
+        return 0, np.array([(1, 0), (0, 1), (0.7, 0.7)])[action], True, False, {}
+
+    def render(self):
+        return np.zeros((16, 16, 3), np.uint8)
+
+
+class Haystack(Lottery):
+    action_space = spaces.Discrete(666)
+
+    def step(self, action):
+        return 0, float(action == 600), True, False, {}

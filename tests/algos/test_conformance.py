@@ -15,16 +15,22 @@ def train(game, algo, out, **options):
     return playfield.train(game, algo, out=out, **options).path
 
 
+def plain_game(algo):
+    return "Blackjack-v1" if algo == "qtable" else "cartpole"
+
+
 def test_a_seed_repeats_a_run_and_another_does_not(algo):
-    assert_same_runs(train("cartpole", algo, "a"), train("cartpole", algo, "b"))
-    first, other = weights("a"), weights(train("cartpole", algo, "c", seed=1))
-    assert any((first[name] != other[name]).any() for name in first)
+    game = plain_game(algo)
+    assert_same_runs(train(game, algo, "a"), train(game, algo, "b"))
+    first, other = weights("a"), weights(train(game, algo, "c", seed=1))
+    assert any(first[name].tolist() != other[name].tolist() for name in first)
 
 
 def test_a_restored_learner_carries_on_exactly(algo):
-    broken = train("CartPole-v1", algo, "broken", callback=lambda now: now.steps < 1000)
+    game = "Blackjack-v1" if algo == "qtable" else "CartPole-v1"
+    broken = train(game, algo, "broken", callback=lambda now: now.steps < 1500)
     assert playfield.resume(broken).status == "finished"
-    assert_same_runs(broken, train("CartPole-v1", algo, "whole"))
+    assert_same_runs(broken, train(game, algo, "whole"))
 
 
 def test_it_never_moves_illegally_in_training_or_once_loaded(algo):
@@ -34,6 +40,6 @@ def test_it_never_moves_illegally_in_training_or_once_loaded(algo):
 
 
 def test_the_saved_agent_is_the_one_that_was_evaluated(algo):
-    run = train("cartpole", algo, "run", eval_every=10**6, eval_episodes=5)
+    run = train(plain_game(algo), algo, "run", eval_every=10**6, eval_episodes=5)
     best = playfield.load(run / "best.safetensors")
     assert playfield.evaluate(run, episodes=5, seed=1).mean == best._file.score

@@ -5,8 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playfield.algos.optimiser import Optimiser, whitener
-from playfield.algos.ppo.update import clipped_loss, minibatches
-from playfield.algos.returns import RewardScale, gae
+from playfield.algos.ppo.update import clipped_loss
+from playfield.algos.returns import RewardScale, ValueUnit, gae, lambda_returns
+from playfield.algos.rollouts import minibatches
+from playfield.algos.settings import DescentSettings
+
+
+def optimiser_for(hidden, others, **settings):
+    network = torch.nn.Module()
+    network.towers, network.others = torch.nn.ParameterList(hidden), torch.nn.ParameterList(others)
+    return Optimiser(network, DescentSettings(**settings))
 
 
 def test_gae_bootstraps_a_time_limit_but_not_a_game_over():
@@ -30,6 +38,20 @@ def test_with_lambda_one_gae_is_the_return_less_the_value(seed, gamma):
     got = gae(reward[:6], value[:6], value[1:], never, never, gamma=gamma, lam=1)
     expected = gamma ** np.arange(6) @ reward[:6] + gamma**6 * value[6] - value[0]
     assert got[0] == pytest.approx(expected)
+
+
+def test_lambda_returns_blend_the_next_return_with_the_next_value():
+    ones = np.ones((2, 3))  # at step 0, copy 0 goes on, copy 1 terminates and copy 2 is cut off
+    terminated, truncated = (np.array([np.arange(3) == i, [False] * 3]) for i in (1, 2))
+    got = lambda_returns(2 * ones, 6 * ones, terminated, truncated, gamma=0.5, lam=0.5)
+    assert got.tolist() == [[2 + 0.5 * (0.5 * 6 + 0.5 * 5), 2, 5], [5, 5, 5]]
+
+
+def test_the_unit_of_value_follows_the_largest_return_and_never_shrinks():
+    unit, ends = ValueUnit(1, 0.5), np.array([[False], [True]])
+    assert unit(np.zeros((2, 1)), ends) == 1
+    assert unit(np.full((2, 1), -16.0), ends) == 24 / 8
+    assert unit(np.ones((2, 1)), ends) == 24 / 8
 
 
 def test_scaled_rewards_do_not_depend_on_the_games_units():
@@ -65,9 +87,9 @@ def test_the_whitener_is_newton_schulz():
 @pytest.mark.parametrize("shape", [(3, 9), (9, 3), (4, 2, 3, 3)])
 def test_muon_moves_every_direction_by_about_its_rate(shape):
     torch.manual_seed(0)
-    weights, bias = torch.zeros(shape, requires_grad=True), torch.zeros(1, requires_grad=True)
+    weights, bias = torch.nn.Parameter(torch.zeros(shape)), torch.nn.Parameter(torch.zeros(1))
     pull = torch.randn(shape)
-    Optimiser([weights, bias], [weights], 5).step(-(weights * pull).sum(), 0.1, 1.0)
+    optimiser_for([weights], [bias], muon_ratio=5).step(-(weights * pull).sum(), 0.1)
     assert (torch.linalg.svdvals(weights.flatten(1)) / 0.5 - 1).abs().max() < 0.35
     assert (weights * pull).sum() > 0
 
@@ -75,13 +97,19 @@ def test_muon_moves_every_direction_by_about_its_rate(shape):
 def test_adam_with_clipping_agrees_with_torchs_optimiser():
     torch.manual_seed(0)
     start, target = torch.randn(2, 4, 3, 2, 2)
-    ours = start.clone(memory_format=torch.channels_last).requires_grad_()
+    ours = torch.nn.Parameter(start.clone(memory_format=torch.channels_last))
     theirs = start.clone().requires_grad_()
-    optimiser, reference = Optimiser([ours], [], 1), torch.optim.Adam([theirs], 0.1, eps=1e-5)
+    optimiser, reference = optimiser_for([], [ours]), torch.optim.Adam([theirs], 0.1, eps=1e-5)
     for _ in range(5):
-        optimiser.step((ours.flatten() - target.flatten()).pow(4).sum(), 0.1, 0.5)
+        optimiser.step((ours.flatten() - target.flatten()).pow(4).sum(), 0.1)
         reference.zero_grad()
         (theirs - target).pow(4).sum().backward()
         torch.nn.utils.clip_grad_norm_([theirs], 0.5)
         reference.step()
     torch.testing.assert_close(ours, theirs)
+
+
+def test_rmsprop_takes_the_papers_first_step():
+    weight = torch.nn.Parameter(torch.zeros(1))
+    optimiser_for([], [weight], optimiser="rmsprop", max_grad_norm=1e9).step(weight.sum() / 32, 0.1)
+    assert weight.item() == pytest.approx(-0.1 / (0.05 - 0.05**2 + 0.01) ** 0.5)

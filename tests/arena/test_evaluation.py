@@ -50,3 +50,8 @@ def test_human_normalised_scores():
     assert human_normalised("cartpole", 500) is None
     result = playfield.evaluate("random", "pong", episodes=2, cores=1)
     assert result.human_normalised == pytest.approx(0, abs=0.06)
+
+
+def test_the_worst_tenth_shows_a_risk_that_the_mean_hides(cli):
+    result = cli("eval", "random", "--game", "ice-lake", "--json").json["results"][0]
+    assert result["worst_tenth"] == pytest.approx(sum(sorted(result["scores"])[:3]) / 3)

@@ -4,10 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from playfield.agents.distribution import ActionDistribution
-from playfield.agents.inputs import input_for
+from playfield.agents.inputs import Inputs
 from playfield.agents.settings import NetworkSettings
-from playfield.agents.towers import OwnNetwork, Tower, initialise
-from playfield.core.game import Arrays
+from playfield.agents.towers import OwnNetwork, Tower, initialise, run_towers
 from playfield.games.transforms.view import View
 
 _CENTRING_RATE = 0.02
@@ -41,10 +40,9 @@ class ActorCritic(nn.Module):
     ) -> None:
         super().__init__()
         self.settings, self.is_own = settings, own is not None
-        self._inputs = {name: input_for(part, view.settings) for name, part in view.parts.items()}
-        self.inputs = nn.ModuleList(self._inputs.values())
-        shapes = {name: stage.shape for name, stage in self._inputs.items()}
-        towers = [Tower(shapes, settings, own) for _ in range(1 if settings.shared else 2)]
+        self.inputs = Inputs(view)
+        count = 1 if settings.shared else 2
+        towers = [Tower(self.inputs.shapes, settings, own) for _ in range(count)]
         self.towers = nn.ModuleList(towers)
         self.memory_size = sum(tower.memory_size for tower in towers)
         self.distribution = ActionDistribution(view.actions, deviation)
@@ -52,24 +50,10 @@ class ActorCritic(nn.Module):
         self.value_head = nn.Linear(towers[-1].size, 1)
         for head in (self.policy_head, self.value_head):
             initialise(head, 0.01)
-        for layer in self.modules():
-            if isinstance(layer, nn.Conv2d) and own is None:
-                layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(
         self, obs: dict[str, Tensor], memory: Tensor, fresh: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The distribution's inputs, the values and the next memory. Shapes are as for a Tower."""
-        parts = {name: stage(obs[name]) for name, stage in self._inputs.items()}
-        shares = memory.tensor_split(len(self.towers), dim=1)
-        features, memories = zip(
-            *(tower(parts, own, fresh) for tower, own in zip(self.towers, shares, strict=True)),
-            strict=True,
-        )
-        memory = torch.cat(memories, dim=1) if self.memory_size else memory
+        features, memory = run_towers(self.towers, self.inputs(obs), memory, fresh)
         return self.policy_head(features[0]), self.value_head(features[-1])[:, 0], memory
-
-    def observe(self, obs: Arrays) -> None:
-        """Update the running statistics from [T, N, ...] observations."""
-        for name, stage in self._inputs.items():
-            stage.observe(obs[name])

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from playfield.agents.settings import NetworkSettings
+from playfield.agents.settings import TowerSettings
 from playfield.core.errors import BadInputError
 
 CHANNELS = {"small": (16, 32), "nature": (32, 64, 64), "impala": (16, 32, 32)}
@@ -50,7 +50,7 @@ class FoldedConv2d(nn.Conv2d):
 class Convolutions(nn.Module):
     """From pictures [n, C, H, W] to [n, size] features."""
 
-    def __init__(self, shape: tuple[int, ...], settings: NetworkSettings) -> None:
+    def __init__(self, shape: tuple[int, ...], settings: TowerSettings) -> None:
         super().__init__()
         name = settings.network
         channels, *sides = shape

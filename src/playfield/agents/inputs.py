@@ -13,7 +13,9 @@ from numba import njit
 from torch import Tensor, nn
 
 from playfield.core.errors import BadInputError
+from playfield.core.game import Arrays
 from playfield.games.settings import ViewSettings
+from playfield.games.transforms.view import View
 
 _CLIP_DEVIATIONS = 10.0
 _DIFFERENCE_SCALE = 1 / 16
@@ -153,3 +155,21 @@ def input_for(part: Space[Any], settings: ViewSettings) -> Input:
     if shape[0] // settings.frames % len(settings.pixel_mean):
         raise BadInputError("The picture is not RGB, so --game.pixel-mean takes one number.")
     return ScaledPicture(shape, np.array(settings.pixel_mean), 2)
+
+
+class Inputs(nn.ModuleList):
+    """The first stage for every part that a view gives."""
+
+    def __init__(self, view: View) -> None:
+        stages = {name: input_for(part, view.settings) for name, part in view.parts.items()}
+        super().__init__(stages.values())
+        self._stages = stages
+        self.shapes = {name: stage.shape for name, stage in stages.items()}
+
+    def forward(self, obs: dict[str, Tensor]) -> dict[str, Tensor]:
+        return {name: stage.forward(obs[name]) for name, stage in self._stages.items()}
+
+    def observe(self, obs: Arrays) -> None:
+        """Update the running statistics from [T, N, ...] observations."""
+        for name, stage in self._stages.items():
+            stage.observe(obs[name])

@@ -7,10 +7,17 @@ from playfield.core.errors import BadInputError
 from playfield.core.settings import setting
 
 _MOST_LAYERS = 32
+# For the settings whose defaults differ between learners.
+ACTIVATION_HELP = "Follows each dense layer."
+LAYER_NORM_HELP = "Normalise each dense layer's output."
+BINS_HELP = "Continuous actions are cut into this many levels."
+DUELING_HELP = "Learn each state's value apart from its actions' advantages."
+DISTRIBUTIONAL_HELP = "Learn the distribution of the return, not just its mean."
+NOISY_HELP = "Explore through learned noise on the last layer's weights."
 
 
 @dataclass(frozen=True, kw_only=True)
-class NetworkSettings:
+class TowerSettings:
     network: Literal["small", "nature", "impala"] = setting(
         "small", "The convolutions that read pictures: ours, the DQN paper's, or IMPALA's."
     )
@@ -20,15 +27,8 @@ class NetworkSettings:
     hidden: tuple[int, ...] = setting(
         (), "Widths of the dense layers. Empty: 64,64, or the named network's own.", 1, 65_536
     )
-    activation: Literal["relu", "tanh"] = setting("tanh", "Follows each dense layer.")
-    layer_norm: bool = setting(False, "Normalise each dense layer's output.")
-    shared: bool = setting(False, "One network for both policy and value, which costs half.")
-    centre: bool = setting(
-        False, "Give the policy its features less their running mean. Helps with sparse rewards."
-    )
-    policy_gain: float = setting(
-        1.0, "Multiplies the policy's outputs, so that it learns that much faster.", 0.001, 1000
-    )
+    activation: Literal["relu", "tanh"] = setting("tanh", ACTIVATION_HELP)
+    layer_norm: bool = setting(False, LAYER_NORM_HELP)
     memory: Literal["none", "lstm"] = setting("none", "lstm makes the network recurrent.")
     memory_size: int = setting(64, "Width of the LSTM.", 1, 16_384)
 
@@ -43,3 +43,31 @@ class NetworkSettings:
                 f"The {self.network} network has {stages} convolutions, so --algo.channels takes "
                 f"{stages} numbers."
             )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSettings(TowerSettings):
+    """Of an actor-critic."""
+
+    shared: bool = setting(False, "One network for both policy and value, which costs half.")
+    centre: bool = setting(
+        False, "Give the policy its features less their running mean. Helps with sparse rewards."
+    )
+    policy_gain: float = setting(
+        1.0, "Multiplies the policy's outputs, so that it learns that much faster.", 0.001, 1000
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValueNetworkSettings(TowerSettings):
+    dueling: bool = setting(False, DUELING_HELP)
+    bins: int = setting(5, BINS_HELP, 2, 1000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class QNetworkSettings(ValueNetworkSettings):
+    distributional: bool = setting(False, DISTRIBUTIONAL_HELP)
+    atoms: int = setting(51, "The values that such a distribution is over.", 2, 1000)
+    value_range: float = setting(10.0, "They run from minus this to plus this.", 1e-6, 10**9)
+    noisy: bool = setting(False, NOISY_HELP)
+    noise: float = setting(0.5, "The starting size of that noise.", 0, 100)

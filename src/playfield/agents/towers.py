@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from playfield.agents.convolutions import HIDDEN, Convolutions
-from playfield.agents.settings import NetworkSettings
+from playfield.agents.settings import TowerSettings
 from playfield.core.errors import BadInputError
 
 Shapes = dict[str, tuple[int, ...]]
@@ -25,7 +25,7 @@ def _unwrap(by_part: dict[str, Any]) -> Any:
 class BuiltBody(nn.Module):
     """Convolutions for each picture, then dense layers over all the parts together."""
 
-    def __init__(self, shapes: Shapes, settings: NetworkSettings) -> None:
+    def __init__(self, shapes: Shapes, settings: TowerSettings) -> None:
         super().__init__()
         readers = [
             Convolutions(shape, settings) if len(shape) == 3 else nn.Identity()
@@ -45,6 +45,8 @@ class BuiltBody(nn.Module):
         for layer in self.modules():
             if isinstance(layer, nn.Linear | nn.Conv2d):
                 initialise(layer, 2**0.5)
+            if isinstance(layer, nn.Conv2d):
+                layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         if settings.layer_norm and not pictures:
             # With no bias, layer norm would hide how large a few numbers are, and a game with one
             # state would leave every ReLU shut.
@@ -79,7 +81,7 @@ class OwnBody(nn.Module):
 
 
 class Tower(nn.Module):
-    def __init__(self, shapes: Shapes, settings: NetworkSettings, own: OwnNetwork | None) -> None:
+    def __init__(self, shapes: Shapes, settings: TowerSettings, own: OwnNetwork | None) -> None:
         super().__init__()
         self.body = BuiltBody(shapes, settings) if own is None else OwnBody(shapes, own)
         recurrent = settings.memory == "lstm"
@@ -102,6 +104,17 @@ class Tower(nn.Module):
             memory = torch.cat(state, dim=1)
             recalled.append(state[0])
         return torch.cat([features, torch.cat(recalled)], dim=1), memory
+
+
+def run_towers(
+    towers: nn.ModuleList, parts: dict[str, Tensor], memory: Tensor, fresh: Tensor
+) -> tuple[list[Tensor], Tensor]:
+    """Each tower's features. Their memories lie side by side."""
+    shares = memory.tensor_split(len(towers), dim=1)
+    results = [tower(parts, own, fresh) for tower, own in zip(towers, shares, strict=True)]
+    if memory.shape[1]:
+        memory = torch.cat([recalled for _, recalled in results], dim=1)
+    return [features for features, _ in results], memory
 
 
 def initialise(layer: nn.Linear | nn.Conv2d, gain: float) -> None:

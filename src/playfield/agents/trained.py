@@ -1,10 +1,13 @@
-"""A trained network with its view: the Policy in an agent file."""
+"""The Policy of an actor-critic network, and what every network's Policy shares."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass, fields
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from playfield.agents.actor_critic import ActorCritic
 from playfield.agents.settings import NetworkSettings
@@ -12,19 +15,19 @@ from playfield.agents.tensors import finite_weights, load_weights, misfits, one_
 from playfield.agents.towers import OwnNetwork
 from playfield.core.errors import BadInputError
 from playfield.core.game import Arrays
-from playfield.core.policy import Decision, Sight
+from playfield.core.policy import Decision, Sight, spread
 from playfield.core.settings import as_values, parse
 from playfield.core.state import Tree
 from playfield.games.transforms.view import View
 
-_KIND = "actor-critic"
+Network = TypeVar("Network", bound=nn.Module)
 _CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
-class _Memory:
+class Memory:
     view: Arrays
-    network: torch.Tensor
+    network: Tensor
 
 
 @dataclass(frozen=True)
@@ -39,59 +42,73 @@ class NetworkPolicy:
     def frozen(cls, view: View, network: ActorCritic, greedy: bool) -> "NetworkPolicy":
         return cls(view, copy.deepcopy(network).cpu(), greedy)
 
-    def start(self, rows: int) -> _Memory:
-        return _Memory(self.view.start(rows), torch.zeros(rows, self.network.memory_size))
+    def start(self, rows: int) -> Memory:
+        return Memory(self.view.start(rows), torch.zeros(rows, self.network.memory_size))
 
-    def act(self, sight: Sight, memory: _Memory) -> Decision:
-        rows, layout = sight.playing, self.view.actions
-        seen = self.view.see(sight.obs, sight.reward, rows, sight.fresh, memory.view)
-        legal = None if sight.legal is None else torch.from_numpy(sight.legal[rows])
-        noise = None if self.greedy else sight.random.uniform(layout.width, rows)[rows]
+    def act(self, sight: Sight, memory: Memory) -> Decision:
+        rows, layout, legal = sight.playing, self.view.actions, self.view.legal(sight.legal)
+        noise = None if self.greedy else torch.from_numpy(sight.draw(layout.width)).float()
         with torch.no_grad(), one_thread():
-            outputs, value, memory.network[rows] = self.network(
-                to_torch({name: part[rows] for name, part in seen.items()}, _CPU),
-                memory.network[rows],
-                torch.from_numpy(sight.fresh[None, rows]),
-            )
-            uniform = None if noise is None else torch.from_numpy(noise).float()
-            raw = self.network.distribution.draw(outputs, legal, uniform)
-        actions, values = np.zeros((len(rows), layout.width), layout.dtype), np.zeros(len(rows))
-        actions[rows], values[rows] = (
-            self.network.distribution.to_actions(raw.numpy()),
-            value.numpy(),
-        )
+            outputs, value = think(self.view, self.network, sight, memory)
+            allowed = None if legal is None else torch.from_numpy(legal[rows])
+            raw = self.network.distribution.draw(outputs, allowed, noise)
+        actions = spread(self.network.distribution.to_actions(raw.numpy()), rows)
         if self.epsilon:
             exploring = sight.random.uniform(1, rows) < self.epsilon
-            actions = np.where(exploring, layout.random(sight.random, sight.legal, rows), actions)
-        return Decision(self.view.press(actions, memory.view), memory, {"value": values})
+            actions = np.where(exploring, layout.random(sight.random, legal, rows), actions)
+        extras = {"value": spread(value.numpy(), rows)}
+        return Decision(self.view.press(actions, memory.view, rows), memory, extras)
 
     def state(self) -> Tree:
-        values = as_values(self.network.settings)
-        return {
-            "kind": _KIND,
-            "network": {field.name: values[field.name] for field in fields(NetworkSettings)},
-            "own_network": self.network.is_own,
-            "greedy": self.greedy,
-            "weights": finite_weights(self.network),
-        }
+        network = network_state(self.network, NetworkSettings)
+        return {"kind": "actor-critic", "greedy": self.greedy, **network}
 
     @classmethod
     def from_state(cls, state: Tree, view: View, own: OwnNetwork | None) -> "NetworkPolicy":
-        if state["kind"] != _KIND:
-            raise ValueError(f"it holds a policy of the unknown kind {state['kind']!r}")
-        check_own_network(state["own_network"], own is not None)
-        settings, weights = parse(NetworkSettings, state["network"], "algo."), state["weights"]
-        # The meta device allocates nothing, so a file's sizes are checked before they cost memory.
-        with torch.random.fork_rng([]), torch.device("meta" if own is None else "cpu"):
-            outline = ActorCritic(view, settings, own)
-        if wrong := misfits(outline, weights):
-            raise ValueError(f"its weights do not fit the network: {', '.join(wrong)}")
-        if not all(np.isfinite(array).all() for array in weights.values()):
-            raise ValueError("its weights are not finite")
-        with torch.random.fork_rng([]), one_thread():
-            network = ActorCritic(view, settings, own)
-        load_weights(network, weights)
+        settings = parse(NetworkSettings, state["network"], "algo.")
+        network = rebuild(lambda: ActorCritic(view, settings, own), state, own)
         return cls(view, network, bool(state["greedy"]))
+
+
+def think(view: View, network: nn.Module, sight: Sight, memory: Memory) -> list[Tensor]:
+    """A network's outputs for the rows that are playing. Their memory moves on."""
+    rows = sight.playing
+    seen = view.see(sight.obs, sight.reward, rows, sight.fresh, memory.view)
+    *outputs, recalled = network.forward(
+        to_torch({name: part[rows] for name, part in seen.items()}, _CPU),
+        memory.network[rows] if memory.network.numel() else memory.network,
+        torch.from_numpy(sight.fresh[None, rows]),
+    )
+    if memory.network.numel():
+        memory.network[rows] = recalled
+    return list(outputs)
+
+
+def network_state(network: Any, shape: Any) -> Tree:
+    """`shape` is the class of those settings that the network is built from."""
+    values = as_values(network.settings)
+    return {
+        "network": {field.name: values[field.name] for field in fields(shape)},
+        "own_network": network.is_own,
+        "weights": finite_weights(network),
+    }
+
+
+def rebuild(make: Callable[[], Network], state: Tree, own: OwnNetwork | None) -> Network:
+    """The inverse of `network_state`."""
+    check_own_network(state["own_network"], own is not None)
+    weights = state["weights"]
+    # The meta device allocates nothing, so a file's sizes are checked before they cost memory.
+    with torch.random.fork_rng([]), torch.device("meta" if own is None else "cpu"):
+        outline = make()
+    if wrong := misfits(outline, weights):
+        raise ValueError(f"its weights do not fit the network: {', '.join(wrong)}")
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise ValueError("its weights are not finite")
+    with torch.random.fork_rng([]), one_thread():
+        network = make()
+    load_weights(network, weights)
+    return network
 
 
 def check_own_network(stored: bool, given: bool) -> None:

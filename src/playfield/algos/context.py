@@ -1,10 +1,14 @@
 """What every learner is built from, beside its own settings."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from playfield.core.game import Arrays
+from playfield.games.build import open_for_training
 from playfield.games.recipe import Probe, Recipe
+from playfield.games.transforms.episodes import AutoRestart
+from playfield.games.transforms.view import View
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,3 +24,14 @@ class Context:
     """The user's own network."""
     init: Arrays | None = None
     """Weights to start from."""
+
+    @cached_property
+    def view(self) -> View:
+        return View(self.recipe.settings.view, self.probe.spec)
+
+    @property
+    def copies(self) -> int:
+        return self.recipe.settings.hosting.copies
+
+    def open_game(self, workers: int) -> AutoRestart:
+        return open_for_training(self.recipe, self.probe, self.seed, workers)

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
 from playfield.agents.tensors import diverged, to_numpy
+from playfield.algos.settings import DescentSettings
 from playfield.core.state import Tree
 
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _NEWTON_SCHULZ_STEPS = 3
+_RMSPROP_RATE = 0.05
+_RMSPROP_FLOOR = 0.01 / 32**2  # the paper's 0.01 is for a loss summed over 32 steps
 
 
 def whitener(matrix: Tensor) -> Tensor:
@@ -39,16 +43,16 @@ def whitener(matrix: Tensor) -> Tensor:
 class Optimiser:
     """Built on torch's Adam function, as its optimiser classes take seconds to import."""
 
-    def __init__(
-        self,
-        parameters: Sequence[Tensor],
-        matrices: Sequence[Tensor],
-        ratio: float,
-        decay: float = 0.0,
-    ) -> None:
-        """Those of `parameters` that are in `matrices` go to Muon, at `ratio` times the rate."""
-        self._matrices, self._ratio, self._decay = list(matrices), ratio, decay
-        self._others = [p for p in parameters if all(p is not matrix for matrix in matrices)]
+    def __init__(self, network: Any, settings: DescentSettings) -> None:
+        """Muon gets the matrices of the network's `towers`."""
+        self._settings = settings
+        hidden = [p for p in network.towers.parameters() if p.requires_grad and p.ndim >= 2]
+        self._matrices = hidden if settings.optimiser == "muon" else []
+        self._others = [
+            p
+            for p in network.parameters()
+            if p.requires_grad and all(p is not matrix for matrix in self._matrices)
+        ]
         self._memory = {
             "momentum": [torch.zeros_like(p) for p in self._matrices],
             "mean": [torch.zeros_like(p) for p in self._others],
@@ -56,29 +60,41 @@ class Optimiser:
             "steps": [torch.zeros((), device=p.device) for p in self._others],
         }
 
-    def step(self, loss: Tensor, rate: float, max_norm: float) -> None:
+    def step(self, loss: Tensor, rate: float) -> None:
+        settings = self._settings
         gradients = torch.autograd.grad(loss, self._matrices + self._others, materialize_grads=True)
         with torch.no_grad():
             norm = float(torch.nn.utils.get_total_norm(gradients))
             if not math.isfinite(norm):
                 raise diverged()
-            shrink = max(1.0, norm / max_norm)
+            shrink = max(1.0, norm / settings.max_grad_norm)
             for matrix, gradient, momentum in zip(
                 self._matrices, gradients, self._memory["momentum"], strict=False
             ):
                 momentum.mul_(_MOMENTUM).add_(gradient, alpha=1 / shrink)
                 ahead = torch.add(gradient, momentum, alpha=_MOMENTUM * shrink)
-                self._muon(matrix, ahead.flatten(1), rate * self._ratio)
-            self._adam(gradients[len(self._matrices) :], rate, shrink)
+                self._muon(matrix, ahead.flatten(1), rate * settings.muon_ratio)
+            rest = self._rmsprop if settings.optimiser == "rmsprop" else self._adam
+            rest(gradients[len(self._matrices) :], rate, shrink)
 
     def _muon(self, weights: Tensor, direction: Tensor, rate: float) -> None:
         wide = len(direction) <= direction.shape[1]
         factors = (whitener(direction), direction) if wide else (direction, whitener(direction.T).T)
-        kept = 1 - rate * self._decay
+        kept = 1 - rate * self._settings.decay
         if weights.ndim == 2:
             weights.addmm_(*factors, beta=kept, alpha=-rate)
         else:
             weights.mul_(kept).sub_(torch.mm(*factors).view(weights.shape), alpha=rate)
+
+    def _rmsprop(self, gradients: Sequence[Tensor], rate: float, shrink: float) -> None:
+        """The centred form of Mnih et al. 2015, whose floor lies under the root."""
+        moments = zip(self._memory["mean"], self._memory["square"], strict=True)
+        for weights, whole, (mean, square) in zip(self._others, gradients, moments, strict=True):
+            gradient = whole / shrink
+            mean.lerp_(gradient, _RMSPROP_RATE)
+            square.lerp_(gradient.square(), _RMSPROP_RATE)
+            variance = square.addcmul(mean, mean, value=-1).clamp_(min=0)
+            weights.addcmul_(gradient, variance.add_(_RMSPROP_FLOOR).rsqrt_(), value=-rate)
 
     def _adam(self, gradients: Sequence[Tensor], rate: float, shrink: float) -> None:
         # The fused kernel walks memory in order, so each gradient must lie as its parameter does.

@@ -4,7 +4,11 @@ import importlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from playfield.algos.decision_values.settings import DecisionValueSettings
+from playfield.algos.dqn.settings import DQNSettings, RainbowSettings
 from playfield.algos.ppo.settings import PPOSettings
+from playfield.algos.pqn.settings import PQNSettings
+from playfield.algos.qtable.settings import QTableSettings
 from playfield.core.errors import BadInputError, did_you_mean
 
 if TYPE_CHECKING:
@@ -18,22 +22,42 @@ class Algo:
     settings: Any
     """A frozen dataclass of settings, with a method `threads(cores, pictures)`."""
     learner: str
-    """module:Class, built from the settings and a Context."""
+    """module:name under this package, called with the settings and a Context."""
+    kinds: tuple[str, ...] = ()
+    """Tags by which a preset can address it together with its relatives."""
+    keeps_objectives: bool = False
+    """Otherwise it learns from their weighted sum."""
 
     def build(self, settings: Any, context: "Context") -> "Learner":
-        module, _, name = self.learner.partition(":")
+        module, _, name = f"{__package__}.{self.learner}".partition(":")
         learner: Learner = getattr(importlib.import_module(module), name)(settings, context)
         return learner
 
 
+_VALUES, _REPLAY = ("values",), ("values", "replay")
 DEFAULT_ALGO = "ppo"
 ALGOS = {
-    "ppo": Algo("proximal policy optimisation", PPOSettings, "playfield.algos.ppo.learner:PPO"),
+    "ppo": Algo("proximal policy optimisation", PPOSettings, "ppo.learner:PPO"),
+    "pqn": Algo(
+        "Q(lambda) with no replay or target network", PQNSettings, "pqn.learner:PQN", _VALUES
+    ),
+    "dqn": Algo("deep Q-learning from replay", DQNSettings, "dqn.learner:dqn", _REPLAY),
+    "rainbow": Algo(
+        "dqn with all six of its additions on", RainbowSettings, "dqn.learner:dqn", _REPLAY
+    ),
+    "qtable": Algo("a table of action values", QTableSettings, "qtable.learner:QTable"),
+    "decision-values": Algo(
+        "a network for each objective, with priorities that change after training",
+        DecisionValueSettings,
+        "decision_values.learner:decision_values",
+        _REPLAY,
+        keeps_objectives=True,
+    ),
 }
 
 
 def look_up_algo(name: object) -> str:
-    key = str(name).strip().lower()
+    key = str(name).strip().lower().replace("_", "-")
     if key not in ALGOS:
         raise BadInputError(
             f"There is no learner '{name}'.{did_you_mean(key, ALGOS)} "

@@ -1,19 +1,22 @@
 """`load`, and the agent that it gives."""
 
 import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from playfield.agents.files import AGENT, AgentFile
+from playfield.agents.files import AgentFile
+from playfield.agents.loading import load_policy
+from playfield.agents.priorities import Priorities
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.game import Step
 from playfield.core.policy import Sight
 from playfield.core.seeding import Streams, derive
 from playfield.games.gym.results import write_mask, write_observation
 from playfield.games.transforms.guard import Checker
-from playfield.games.transforms.view import View
 from playfield.runs.finding import find_agent_file
 
 _ONE = np.ones(1, bool)
@@ -25,13 +28,7 @@ class Agent:
     def __init__(self, path: str | Path, network: Any = None) -> None:
         self._label, found = str(path), find_agent_file(Path(path))
         self._file = file = AgentFile.read(found)
-        # Only now, so that a mistyped path does not wait for torch.
-        from playfield.agents.trained import NetworkPolicy
-
-        with AGENT.reading(found):
-            self._policy = NetworkPolicy.from_state(
-                file.policy, View(file.view, file.spec), network
-            )
+        self._policy = load_policy(file, found, network)
         self._checker = Checker(file.spec)
         self.reset()
 
@@ -44,6 +41,26 @@ class Agent:
     def steps(self) -> int:
         """How many steps it was trained for."""
         return self._file.steps
+
+    def prioritise(
+        self,
+        weights: Mapping[str, float] | None = None,
+        *,
+        order: Sequence[str] | None = None,
+        decision_values: bool = True,
+    ) -> None:
+        """Replace the priorities of a decision-values agent, from its next action on."""
+        self._policy = self._prioritised(weights, order, decision_values)
+
+    def _prioritised(self, weights: Any, order: Any, decision_values: bool) -> Any:
+        if self._file.policy["kind"] != "decision-values":
+            raise BadInputError(
+                f"{self._label} has one value for all objectives, so its priorities are fixed. "
+                "Train with --algo decision-values, or set --game.weights before training."
+            )
+        objectives = self._policy.network.objectives
+        priorities = Priorities.of(objectives, weights, order, decision_values)
+        return replace(self._policy, priorities=priorities)
 
     def reset(self, seed: int | None = None) -> None:
         """Forget the last game. `seed` is for an agent that samples its actions."""

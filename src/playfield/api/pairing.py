@@ -24,6 +24,7 @@ from playfield.games.settings import FIELDS
 from playfield.runs.settings import ScoringSettings
 
 AgentLike = Agent | str | Path
+_UNCHANGED = (None, None, True)
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,14 @@ def pair(
     game_settings: Mapping[str, Any] | None,
     settings: ScoringSettings,
     trust_code: bool,
+    priorities: tuple[Any, Any, bool] = _UNCHANGED,
 ) -> Pairing:
+    """`priorities` is the arguments of `Agent.prioritise`."""
     if isinstance(agent, str) and agent.lower() in SCRIPTED:
         if game is None:
             raise BadInputError(f"Say which game {agent} is to play, as in: --game pong")
+        if priorities != _UNCHANGED:
+            raise BadInputError(f"{agent} has no priorities. Leave out --weights and the like.")
         recipe = plain_recipe(look_up(game), game_settings, settings.levels)
         probe = probe_game(recipe)
         return Pairing(agent, SCRIPTED[agent.lower()](probe.spec), recipe, probe)
@@ -63,7 +68,7 @@ def pair(
             f"{probe.spec.observation_space} and {probe.spec.action_space}. "
             "Leave out --game, or use the settings that it was trained with."
         )
-    policy = loaded._policy
+    policy = loaded._policy if priorities == _UNCHANGED else loaded._prioritised(*priorities)
     if settings.epsilon is not None:
         policy = replace(policy, greedy=True, epsilon=settings.epsilon)
     if settings.greedy is not None:

@@ -27,6 +27,9 @@ def evaluate(
     levels: Sequence[str] = (),
     greedy: bool | None = None,
     epsilon: float | None = None,
+    weights: Mapping[str, float] | None = None,
+    order: Sequence[str] | None = None,
+    decision_values: bool = True,
     cores: int | None = None,
     game_settings: Mapping[str, Any] | None = None,
     progress: bool = False,
@@ -36,7 +39,9 @@ def evaluate(
     settings = _settings(
         episodes=episodes, seed=seed, levels=levels, greedy=greedy, epsilon=epsilon, cores=cores
     )
-    pairing = pair(agent, game, game_settings, settings, trust_code)
+    pairing = pair(
+        agent, game, game_settings, settings, trust_code, (weights, order, decision_values)
+    )
     recipe, cores = pairing.recipe, usable_cores(settings.cores)
     copies = recipe.settings.hosting.copies if "copies" in plain_keys(game_settings or {}) else None
     with open_for_scoring(recipe, pairing.probe, settings.episodes, cores, copies) as played:
@@ -53,6 +58,9 @@ def watch(
     levels: Sequence[str] = (),
     greedy: bool | None = None,
     epsilon: float | None = None,
+    weights: Mapping[str, float] | None = None,
+    order: Sequence[str] | None = None,
+    decision_values: bool = True,
     game_settings: Mapping[str, Any] | None = None,
     progress: bool = False,
     trust_code: bool = False,
@@ -64,7 +72,9 @@ def watch(
     settings = _settings(
         episodes=episodes, seed=seed, levels=levels, greedy=greedy, epsilon=epsilon
     )
-    pairing = pair(agent, game, game_settings, settings, trust_code)
+    pairing = pair(
+        agent, game, game_settings, settings, trust_code, (weights, order, decision_values)
+    )
     recipe, probe = pairing.recipe, pairing.probe
     workers = choose_workers(recipe, probe, 1, 1, render=True)
     with (

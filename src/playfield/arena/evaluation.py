@@ -39,6 +39,11 @@ class Evaluation:
     levels: tuple["Evaluation", ...] = ()
     """The result on each level, in a game with levels. The fields above pool them."""
 
+    @property
+    def worst_tenth(self) -> float:
+        """The mean score of the worst tenth of the games, rounded up to whole games."""
+        return float(np.sort(self.scores)[: -(-len(self.scores) // 10)].mean())
+
 
 def open_for_scoring(
     recipe: Recipe, probe: Probe, games: int, cores: int, copies: int | None = None

@@ -37,13 +37,29 @@ def add_playing_flags(parser: Parser) -> None:
     rule.add_argument(
         "--epsilon", metavar="E", help="Act greedily, but at random with this chance."
     )
+    parser.add_argument(
+        "--weights",
+        nargs="+",
+        metavar="NAME=W",
+        help="For a decision-values agent: each objective's weight. The others keep 1.",
+    )
+    parser.add_argument(
+        "--order", nargs="+", metavar="NAME", help="Let each objective overrule those after it."
+    )
+    parser.add_argument(
+        "--no-decision-values",
+        action="store_false",
+        dest="decision_values",
+        help="The ablation: every objective votes as if all were at stake.",
+    )
     parser.add_trust()
     parser.add_sections("game")
 
 
 def playing_options(arguments: Namespace) -> dict[str, Any]:
     names = (*ScoringSettings.__dataclass_fields__, "game", "game_settings", "trust_code")
-    return {**given(arguments, names), "progress": True}
+    priorities = ("weights", "order", "decision_values")
+    return {**given(arguments, names + priorities), "progress": True}
 
 
 def same_game_flags(arguments: Namespace) -> list[str]:
@@ -74,6 +90,7 @@ def report(results: Sequence["Evaluation"]) -> tuple[dict[str, Any], str]:
             "games": str(len(row.scores)),
             "mean": number(row.mean),
             "95% interval": " to ".join(map(number, row.ci95)),
+            "worst tenth": number(row.worst_tenth),
             **({} if row.human_normalised is None else {"of human": f"{row.human_normalised:.0%}"}),
             "length": f"{sum(row.lengths) / len(row.lengths):,.0f}",
             **{name: number(value) for name, value in (row.objectives | row.metrics).items()},
@@ -89,5 +106,9 @@ def report(results: Sequence["Evaluation"]) -> tuple[dict[str, Any], str]:
         for row in rows
         if row.truncated
     ]
-    data = [{k: v for k, v in dataclasses.asdict(row).items() if k != "levels"} for row in rows]
+    data = [
+        {k: v for k, v in dataclasses.asdict(row).items() if k != "levels"}
+        | {"worst_tenth": row.worst_tenth}
+        for row in rows
+    ]
     return {"results": data}, "\n".join(lines)

@@ -80,6 +80,11 @@ class ActionLayout:
         """For masks [..., choices], whether some choice has no legal option, [...]."""
         return np.asarray(~np.logical_or.reduceat(legal, self.offsets, axis=-1).all(axis=-1))
 
+    def usual_range(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of the continuous values. An unbounded side lies 2 from the other, or 1 from zero."""
+        low = np.where(np.isfinite(self.low), self.low, np.minimum(self.high - 2, -1))
+        return low, np.where(np.isfinite(self.high), self.high, np.maximum(low + 2, 1))
+
     def random(self, streams: Streams, legal: np.ndarray | None, which: np.ndarray) -> np.ndarray:
         """A uniformly random legal action for each row, [n, width]."""
         uniform = streams.uniform(self.width, which)
@@ -89,7 +94,5 @@ class ActionLayout:
             for i, options in enumerate(np.split(legal, self.offsets[1:], axis=1)):
                 below = options.cumsum(axis=1)
                 chosen[:, i] = (below < picks[:, i, None] * below[:, -1:]).sum(axis=1)
-        # An unbounded side lies 2 from the other, or 1 from zero.
-        low = np.where(np.isfinite(self.low), self.low, np.minimum(self.high - 2, -1))
-        high = np.where(np.isfinite(self.high), self.high, np.maximum(low + 2, 1))
+        low, high = self.usual_range()
         return np.column_stack([chosen, low + values * (high - low)]).astype(self.dtype)

@@ -93,6 +93,7 @@ class Step:
     extras: Arrays
     final_obs: Arrays | None = None
     """After an automatic restart, what `obs` was before it."""
+    final_legal: np.ndarray | None = None
     finished: Finished | None = None
 
     @classmethod

@@ -20,12 +20,23 @@ class Sight:
     reward: np.ndarray  # [n], the raw reward for the previous action
     random: Streams
 
+    def draw(self, width: int) -> np.ndarray:
+        """Uniform numbers for the rows that are playing, [playing, width]."""
+        return np.asarray(self.random.uniform(width, self.playing)[self.playing])
+
 
 @dataclass(frozen=True, slots=True)
 class Decision:
     actions: np.ndarray  # [n, width]
     memory: Any
     extras: Arrays = field(default_factory=dict)
+
+
+def spread(values: np.ndarray, playing: np.ndarray) -> np.ndarray:
+    """From the rows that are playing to all rows, with zeros for the others."""
+    everyone = np.zeros((len(playing), *values.shape[1:]), values.dtype)
+    everyone[playing] = values
+    return everyone
 
 
 class Policy(Protocol):

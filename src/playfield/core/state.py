@@ -1,6 +1,7 @@
 """State trees: nested dicts and lists whose leaves are NumPy arrays and JSON values."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,15 @@ import numpy as np
 Tree = dict[str, Any]
 
 _ARRAY = "$array"
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A leaf for a large part of a state that never changes, and so is stored only once."""
+
+    name: str
+    """Lower-case letters, digits and hyphens. Within a run, one name means one content."""
+    read: Callable[[], Tree]
 
 
 def take_arrays(node: Any, arrays: dict[str, np.ndarray], path: str = "") -> Any:

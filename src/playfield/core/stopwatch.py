@@ -9,6 +9,10 @@ class Stopwatch:
         self.seconds: dict[str, float] = defaultdict(float)
         self._last = time.perf_counter()
 
+    def skip(self) -> None:
+        """Count the time since the last lap towards nothing."""
+        self._last = time.perf_counter()
+
     def lap(self, phase: str) -> None:
         """Count the time since the last lap towards `phase`."""
         now = time.perf_counter()

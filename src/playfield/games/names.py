@@ -20,11 +20,23 @@ GameLike = str | Path | Callable[..., Any]
 
 _FROM_PYTHON = "python:"
 _SEVERAL_ATARI_GAMES = "atari"
+_MO_GYMNASIUM = (
+    "mo-",
+    "breakable-bottles-",
+    "deep-sea-treasure-",
+    "fishwood-",
+    "four-room-",
+    "fruit-tree-",
+    "minecart-",
+    "resource-gathering-",
+    "water-reservoir-",
+)
 # The start of an id, and the package and extra that register it.
 _REGISTRARS = {
     "minigrid-": ("minigrid", "minigrid"),
     "babyai-": ("minigrid", "minigrid"),
     "dm_control/": ("shimmy", "dm-control"),
+    **dict.fromkeys(_MO_GYMNASIUM, ("mo_gymnasium", "mo-gymnasium")),
 }
 # The start of an entry point, and the group of its games. Any other is the user's own code.
 _GROUPS = {
@@ -138,7 +150,8 @@ def _register(name: str) -> None:
 def _gymnasium(name: str) -> GameName:
     if name.startswith("dm.") and name.count(".") == 2:
         name = "dm_control/{1}-{2}-v0".format(*name.split("."))
-    _register(name)
+    if name not in gymnasium.registry:
+        _register(name)
     spec = gymnasium.registry.get(name)
     if spec is None:
         close = did_you_mean(name, _known_names()) or did_you_mean(name, gymnasium.registry)
@@ -153,5 +166,7 @@ def _gymnasium(name: str) -> GameName:
     for start, group in _GROUPS.items():
         if entry.startswith(start):
             return GameName(name=name, family="gymnasium", group=group)
-    # Registered by the calling program, so a worker has to be handed the registration.
-    return GameName(name=name, family="user", factory=functools.partial(gymnasium.make, spec))
+    # Registered by another package, so a worker has to be handed the registration. Gymnasium's
+    # checker would complain of a reward with several objectives.
+    make = functools.partial(gymnasium.make, spec, disable_env_checker=True)
+    return GameName(name=name, family="user", factory=make)

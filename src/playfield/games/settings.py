@@ -10,20 +10,20 @@ from playfield.core.errors import BadInputError
 from playfield.core.settings import as_values, check_keys, flag, parse, plain_keys, setting
 
 _ATARI = ("atari",)
-_ENVIRONMENTS = ("gymnasium", "envpool", "user")
+_ENVIRONMENTS = ("gymnasium", "envpool", "user", "builtin")
 _LONGEST_SIDE = 2048
+_Observation = Literal["default", "rgb", "grey", "palette", "ram", "state", "pixels", "map", "rays"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
     """Rules belong to the game, and hold in training and evaluation alike."""
 
-    observation: Literal["default", "rgb", "grey", "palette", "ram", "state", "pixels", "map"] = (
-        setting(
-            "default",
-            "What the game shows. Atari: rgb, grey, palette or ram. Built-in games: state or "
-            "pixels. MiniGrid: map, the whole map with a plane for each kind of object.",
-        )
+    observation: _Observation = setting(
+        "default",
+        "What the game shows. Atari: rgb, grey, palette or ram. Built-in games: state (for "
+        "cleaner, rays) or pixels. MiniGrid: map, the whole map with a plane for each kind of "
+        "object.",
     )
     frame_skip: int = setting(1, "Frames for which each action is held.", 1, 1000)
     max_pool: bool = setting(False, "Show the brighter of each step's last two frames.")
@@ -105,7 +105,9 @@ class Aids:
     episodic_life: bool = setting(False, "A lost life ends the learner's episode.")
     episode_per_reward: bool = setting(False, "Any reward ends the learner's episode.")
     episode_frames: int = setting(0, "Cut the learner's episode every N frames.", 0, 10**12)
-    weights: tuple[float, ...] = setting((), "Learn from this weighted sum of the objectives.")
+    weights: tuple[float, ...] = setting(
+        (), "Learn from this weighted sum of the objectives: 1,0.5 or NAME=1,NAME=0.5."
+    )
     shaping: str = setting(
         "", "FILE.py:NAME, a function (before, after, reward) whose result replaces the reward."
     )

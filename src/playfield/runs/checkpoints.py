@@ -6,6 +6,7 @@ from pathlib import Path
 from playfield.core.errors import BadInputError
 from playfield.core.state import Tree
 from playfield.core.storage import DamagedFileError, Format, writing
+from playfield.runs.chunks import ChunkStore
 
 log = logging.getLogger("playfield")
 
@@ -14,7 +15,8 @@ CHECKPOINT = Format("checkpoint", 1)
 
 class Checkpoints:
     def __init__(self, run: Path) -> None:
-        self._folder = run / "checkpoints"
+        self.run, self._folder = run, run / "checkpoints"
+        self._chunks = ChunkStore(self._folder / "chunks")
 
     def _newest_first(self) -> list[Path]:
         paths = (path for path in self._folder.glob("*.safetensors") if path.stem.isdecimal())
@@ -25,19 +27,29 @@ class Checkpoints:
         newest = self._folder / f"{steps:012d}.safetensors"
         with writing(self._folder):
             self._folder.mkdir(exist_ok=True)
-            CHECKPOINT.write(newest, state)
+            stored = self._chunks.put(state)
+            CHECKPOINT.write(newest, stored)
             others = [path for path in self._newest_first() if path != newest]
-            spare = next((p for p in others if int(p.stem) < steps and _is_whole(p)), None)
+            earlier = ((p, self._if_whole(p)) for p in others if int(p.stem) < steps)
+            spare, its_state = next((found for found in earlier if found[1]), (None, None))
             for path in others:
                 if path != spare:
                     path.unlink()
+            self._chunks.keep_only([stored, its_state])
+
+    def _if_whole(self, path: Path) -> Tree | None:
+        try:
+            self._chunks.get(state := CHECKPOINT.read(path))
+        except BadInputError:
+            return None
+        return state
 
     def latest(self) -> tuple[Path, Tree] | None:
         """The newest one that is whole, or None if none was ever written."""
         damage = []
         for path in self._newest_first():
             try:
-                state = CHECKPOINT.read(path)
+                state = self._chunks.get(CHECKPOINT.read(path))
             except DamagedFileError as error:
                 damage.append(str(error))
             else:
@@ -47,14 +59,6 @@ class Checkpoints:
         if damage:
             raise BadInputError(
                 "\n".join(damage) + "\nNo checkpoint is left to resume from. Start a new run from "
-                f"this one's agent, with --init {self._folder.parent}."
+                f"this one's agent, with --init {self.run}."
             )
         return None
-
-
-def _is_whole(path: Path) -> bool:
-    try:
-        CHECKPOINT.read(path)
-    except BadInputError:
-        return False
-    return True

@@ -14,6 +14,7 @@ from playfield.algos.registry import ALGOS, DEFAULT_ALGO, look_up_algo
 from playfield.core import usercode
 from playfield.core.errors import BadInputError
 from playfield.core.machine import usable_cores
+from playfield.core.objectives import are_named, weights_by_name
 from playfield.core.settings import as_values, parse
 from playfield.games.build import probe_game
 from playfield.games.names import look_up, look_up_levels, names_code
@@ -21,7 +22,7 @@ from playfield.games.recipe import GameName, Probe, Recipe
 from playfield.games.settings import GameSettings
 from playfield.games.transforms.pictures import find_pictures
 from playfield.runs.layers import CONFIG_VERSION, Layer, merge, read_config
-from playfield.runs.presets import look_up_preset, preset_layers
+from playfield.runs.presets import algo_of, look_up_preset, preset_layers
 from playfield.runs.settings import BUDGETS, RunSettings
 
 _MAY_CHANGE = ("workers", "timeout")
@@ -68,8 +69,10 @@ def settle(
     if files and not trust_code:
         _refuse_code(files[0], given, flags)
     game = look_up(given.game.pop("name"))
-    algo = look_up_algo(given.algo.pop("name", DEFAULT_ALGO))
     chosen = [look_up_preset(given.run.pop("preset"))] if "preset" in given.run else []
+    algo = look_up_algo(given.algo.pop("name", algo_of([*chosen, game.name]) or DEFAULT_ALGO))
+    # The objectives' names are not known until the game has been looked at.
+    by_name = given.game.pop("weights") if are_named(given.game.get("weights")) else None
 
     def build(tags: set[str]) -> Config:
         presets = merge([] if resuming else preset_layers([game.group, game.name, *chosen], tags))
@@ -88,7 +91,12 @@ def settle(
     # Presets that depend on the spaces hold no rules, so the first pass settles the game itself.
     draft = build({algo})
     probe = probe_game(draft.recipe)
-    tags = {algo} | _tags(draft, probe)
+    objectives = probe.spec.objectives
+    if by_name is not None:
+        given.game["weights"] = weights_by_name(by_name, objectives, "--game.weights")
+    elif len(objectives) > 1 and not (ALGOS[algo].keeps_objectives or given.game.get("weights")):
+        given.game["weights"] = (1.0,) * len(objectives)
+    tags = {algo, *ALGOS[algo].kinds} | _tags(draft, probe)
     return _complete(build(tags), probe, "pictures" in tags, resuming), probe
 
 

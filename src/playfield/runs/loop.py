@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 from playfield.core.errors import RunError
 from playfield.core.learner import Advance, Learner
@@ -34,9 +33,15 @@ class Ledger:
 
 class TrainingLoop:
     def __init__(
-        self, config: Config, probe: Probe, learner: Learner, path: Path, ledger: Ledger
+        self,
+        config: Config,
+        probe: Probe,
+        learner: Learner,
+        checkpoints: Checkpoints,
+        ledger: Ledger,
     ) -> None:
-        self._config, self._probe, self._learner, self._path = config, probe, learner, path
+        self._config, self._probe, self._learner = config, probe, learner
+        self._checkpoints, self._path = checkpoints, checkpoints.run
         self._ledger, self._tally = ledger, ledger.tally
         self._since_row: dict[str, float] = defaultdict(float)
         self._last_row = (self._tally.steps, self._tally.seconds)
@@ -149,7 +154,7 @@ class TrainingLoop:
             "ledger": asdict(ledger),
             "learner": self._learner.state(),
         }
-        Checkpoints(self._path).save(steps, state)
+        self._checkpoints.save(steps, state)
         save_agent(
             self._path / folder.AGENT, self._learner.policy(), self._config, self._probe, steps
         )

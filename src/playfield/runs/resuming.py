@@ -19,6 +19,7 @@ log = logging.getLogger("playfield")
 
 @dataclass(frozen=True)
 class Resumption:
+    checkpoints: Checkpoints
     path: Path
     ledger: Ledger
     learner_state: Tree
@@ -32,7 +33,7 @@ class Resumption:
 def find_resumption(run: Path, config: Config) -> Resumption | None:
     """None if the run stopped before its first checkpoint, and so starts from the beginning."""
     from_its_agent = f"start a new run from its agent, with --init {run}."
-    latest = Checkpoints(run).latest()
+    latest = (checkpoints := Checkpoints(run)).latest()
     if latest is None:
         if (run / folder.AGENT).exists():
             raise BadInputError(f"The checkpoints of {run} are gone. You can {from_its_agent}")
@@ -46,4 +47,6 @@ def find_resumption(run: Path, config: Config) -> Resumption | None:
                     f"{run} was started with {name.replace('_', '-')} {before}, and cannot go on "
                     f"with another. Put that back, or {from_its_agent}"
                 )
-        return Resumption(path, msgspec.convert(state["ledger"], Ledger), state["learner"])
+        return Resumption(
+            checkpoints, path, msgspec.convert(state["ledger"], Ledger), state["learner"]
+        )

@@ -15,6 +15,7 @@ from playfield.core.learner import Learner
 from playfield.core.machine import usable_cores
 from playfield.core.storage import write_bytes
 from playfield.runs import folder
+from playfield.runs.checkpoints import Checkpoints
 from playfield.runs.config import settle
 from playfield.runs.finding import find_agent_file
 from playfield.runs.fitting import fit_budget
@@ -92,7 +93,8 @@ class _Sitting:
         with DeferredSignals() as signals:
             path = self._write_config()
             self._announce(path)
-            loop = TrainingLoop(self._config, self._probe, learner, path, self._ledger)
+            checkpoints = self._resumption.checkpoints if self._resumption else Checkpoints(path)
+            loop = TrainingLoop(self._config, self._probe, learner, checkpoints, self._ledger)
             return loop.run(observers, signals, self._minutes), signals.received
 
     def _ready_learner(self) -> Learner:

@@ -24,6 +24,11 @@ class Canvas:
     def disc(self, centre: Point, radius: float, colour: str) -> None:
         self._pen.circle(self._place(centre), radius * self._scale, fill=colour)
 
+    def box(self, centre: Point, half_sizes: Point, colour: str) -> None:
+        (x, y), (across, down) = centre, half_sizes
+        corners = [self._place((x - across, y - down)), self._place((x + across, y + down))]
+        self._pen.rectangle(corners, fill=colour)
+
     def line(self, start: Point, end: Point, width: float, colour: str) -> None:
         ends = [self._place(start), self._place(end)]
         self._pen.line(ends, fill=colour, width=round(width * self._scale))

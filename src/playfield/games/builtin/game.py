@@ -1,12 +1,15 @@
 """The source that runs any built-in game's kernel."""
 
 import importlib
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from playfield.core.errors import BadInputError
 from playfield.core.game import GameSpec, Step
 from playfield.core.seeding import branch
+from playfield.core.settings import as_values, parse
 from playfield.core.spaces import ROOT
 from playfield.core.state import Tree, fill, snapshot
 from playfield.games.builtin.kernel import Kernel, Observation
@@ -20,12 +23,23 @@ def _kernel(recipe: Recipe) -> tuple[Kernel, Observation]:
     return kernel, kernel.observations[recipe.observation(*kernel.observations)]
 
 
+def _options(kernel: Kernel, recipe: Recipe) -> dict[str, Any]:
+    known = kernel.options.__dataclass_fields__
+    for key in recipe.rules.arg:
+        if key not in known:
+            cure = f"It takes {', '.join(known)}." if known else "Leave out --game.arg."
+            raise BadInputError(f"{recipe.game.name} has no argument '{key}'. {cure}")
+    return as_values(parse(kernel.options, recipe.rules.arg, "game.arg "))
+
+
 def describe(recipe: Recipe) -> Probe:
     kernel, observation = _kernel(recipe)
+    _options(kernel, recipe)
     spec = GameSpec(
         name=recipe.game.name,
         observation_space=observation.space,
         action_space=spaces.Discrete(kernel.actions),
+        objectives=kernel.objectives,
         extras=dict.fromkeys(kernel.metrics, np.float64),
         metrics=kernel.metrics,
         max_steps=kernel.max_steps,
@@ -34,11 +48,18 @@ def describe(recipe: Recipe) -> Probe:
     return Probe(spec=spec)
 
 
+def _squeeze(array: np.ndarray) -> np.ndarray:
+    """A kernel sees no axis for a single seat or a single objective."""
+    return array.reshape(len(array), *(side for side in array.shape[1:] if side > 1))
+
+
 class BuiltIn(Source):
     def __init__(self, order: Order, marker: Marker) -> None:
         super().__init__(order, marker)
         self._kernel, self._observation = _kernel(order.recipe)
-        self._state = self._kernel.allocate(self.spec.copies)
+        self._state = self._kernel.allocate(
+            self.spec.copies, **_options(self._kernel, order.recipe)
+        )
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
         self.begin_reset(which)
@@ -49,7 +70,7 @@ class BuiltIn(Source):
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
         now = self.begin_step(active)
         self._kernel.step(
-            self._state, actions.ravel(), active, now.reward.ravel(), now.terminated.ravel()
+            self._state, _squeeze(actions), active, _squeeze(now.reward), _squeeze(now.terminated)
         )
         return self._observe(active)
 

@@ -16,14 +16,20 @@ class Observation:
     """fill(state, which [N], obs [N, ...]) writes what the marked copies show."""
 
 
+@dataclass(frozen=True)
+class NoOptions:
+    pass
+
+
 @dataclass(frozen=True, kw_only=True)
 class Kernel:
-    allocate: Callable[[int], Any]
-    """allocate(copies) gives a state, which has a field `rng`, uint64 [N]."""
+    allocate: Callable[..., Any]
+    """allocate(copies, **options) gives a state, which has a field `rng`, uint64 [N]."""
     reset: Callable[[Any, np.ndarray], None]
     """reset(state, which [N]) starts the marked copies, whose generators are freshly seeded."""
     step: Callable[[Any, np.ndarray, np.ndarray, np.ndarray, np.ndarray], None]
-    """step(state, action [N], active [N], reward [N], terminated [N]) plays the active copies."""
+    """step(state, action [N], active [N], reward [N], terminated [N]) plays the active copies.
+    With several objectives, `reward` is [N, K]. It starts at 0."""
     observations: Mapping[str, Observation]
     """By the value of --game.observation. The first is the default."""
     draw: Callable[[Any, int], np.ndarray]
@@ -33,6 +39,9 @@ class Kernel:
     steps_per_second: float
     metrics: tuple[str, ...] = ()
     """Fields of the state, [N] each, to report with every whole game."""
+    objectives: tuple[str, ...] = ("reward",)
+    options: Any = NoOptions
+    """The dataclass of what --game.arg takes."""
 
 
 @njit(cache=True)

@@ -3,5 +3,6 @@
 BUILT_IN = {
     "billiards": "playfield.games.builtin.billiards",
     "cartpole": "playfield.games.builtin.cartpole",
+    "cleaner": "playfield.games.builtin.cleaner",
     "ice-lake": "playfield.games.builtin.ice_lake",
 }

@@ -40,7 +40,7 @@ class AutoRestart(Transform):
         if (ended := step.ended & ~step.closed).any():
             first = self._restart(ended)
             step.final_obs, step.obs = step.obs, first.obs
-            step.legal, step.to_act = first.legal, first.to_act
+            step.final_legal, step.legal, step.to_act = step.legal, first.legal, first.to_act
             step.fresh |= first.fresh
         self._cut_episodes(step)
         return step

@@ -22,6 +22,7 @@ class View:
 
     def __init__(self, settings: ViewSettings, spec: GameSpec) -> None:
         self.settings = settings
+        self.sources = spec.parts
         self.lenses = {name: lens_for(part, settings) for name, part in spec.parts.items()}
         self._presses = press_table(settings.buttons, spec) if settings.buttons else None
         self.actions = spec.actions
@@ -72,10 +73,13 @@ class View:
         frames[rows, :-1] = frames[rows, 1:]
         frames[rows, -1] = frame[rows]
 
-    def press(self, actions: np.ndarray, memory: Arrays) -> np.ndarray:
-        """The game's actions for the agent's, [n, width]."""
+    def legal(self, mask: np.ndarray | None) -> np.ndarray | None:
+        return mask
+
+    def press(self, actions: np.ndarray, memory: Arrays, rows: np.ndarray) -> np.ndarray:
+        """The game's actions for the agent's, [n, width]. Only the marked rows are played."""
         if self.settings.previous:
-            memory[_ACTION][...] = actions
+            memory[_ACTION][rows] = actions[rows]
         return actions if self._presses is None else self._presses[actions[:, 0]]
 
 
@@ -91,7 +95,7 @@ class Viewed(Transform):
         self.spec = replace(self.spec, observation_space=seen, action_space=view.actions.space)
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
-        return super().step(self._view.press(actions[:, 0], self._memory)[:, None], active)
+        return super().step(self._view.press(actions[:, 0], self._memory, active)[:, None], active)
 
     def after(self, step: Step) -> Step:
         obs = {name: part[:, 0] for name, part in step.obs.items()}

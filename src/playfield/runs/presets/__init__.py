@@ -1,8 +1,9 @@
 """Presets are the TOML files in this folder, each named for a game, a group of games or a set-up.
 
-A preset is a config file with two additions: `about`, and tables such as `[when."ppo pictures"]`,
-which hold only if the run has every tag in the name. The tags are the learner's name, `pictures`
-or `numbers`, `continuous` and `memory`.
+A preset is a config file with three additions: `about`; `learner`, the default for --algo; and
+tables such as `[when."ppo pictures"]`, which hold only if the run has every tag in the name. The
+tags are the learner's name and kinds (`values`, `replay`), `pictures` or `numbers`, `continuous`
+and `memory`.
 """
 
 import tomllib
@@ -39,12 +40,19 @@ def look_up_preset(name: object) -> str:
     return found
 
 
+def algo_of(names: Iterable[str]) -> str | None:
+    """The first learner that any of these presets names."""
+    named = (_read(name).get("learner") for name in names if name in _files())
+    return next(filter(None, named), None)
+
+
 def preset_layers(names: Iterable[str], tags: Collection[str]) -> Iterator[Layer]:
     """The defaults, then whichever of `names` have a preset, weakest first."""
     for name in (_DEFAULTS, *names):
         if name in _files():
             table = _read(name)
             del table["about"]
+            table.pop("learner", None)
             cases = table.pop("when", {})
             yield Layer.of(table)
             for needed, case in cases.items():

@@ -1,0 +1,78 @@
+"""A value for each action, as one number or as a distribution over fixed atoms."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from playfield.agents.inputs import Inputs
+from playfield.agents.menu import Draw, Menu, best, sometimes_random
+from playfield.agents.noisy import NoisyLinear
+from playfield.agents.priorities import Priorities
+from playfield.agents.settings import QNetworkSettings
+from playfield.agents.towers import OwnNetwork, Tower, initialise
+from playfield.core.game import Arrays
+from playfield.games.transforms.view import View
+
+
+def duel(outputs: Tensor) -> Tensor:
+    """Action values from a state's value followed by its advantages (Wang et al. 2016), which lie
+    along axis 1."""
+    advantages = outputs[:, 1:]
+    return advantages + (outputs[:, :1] - advantages.mean(dim=1, keepdim=True))
+
+
+class QNetwork(nn.Module):
+    kind = "action-values"
+    objectives: tuple[str, ...] = ()
+    """It has one value for all, so there are none to prioritise."""
+
+    def __init__(
+        self, view: View, settings: QNetworkSettings, own: OwnNetwork | None = None
+    ) -> None:
+        super().__init__()
+        self.settings, self.is_own = settings, own is not None
+        self.menu = Menu(view.actions, settings.bins)
+        self.inputs = Inputs(view)
+        self.towers = nn.ModuleList([tower := Tower(self.inputs.shapes, settings, own)])
+        self.memory_size = tower.memory_size
+        self._atoms = settings.atoms if settings.distributional else 1
+        shape = tower.size, (self.menu.size + settings.dueling) * self._atoms
+        self.head = NoisyLinear(*shape, settings.noise) if settings.noisy else nn.Linear(*shape)
+        initialise(self.head, 0.01)
+        support = torch.linspace(-settings.value_range, settings.value_range, settings.atoms)
+        self.support = nn.Buffer(support, persistent=False)
+        self.unit = nn.Buffer(torch.ones(()))
+        """How much reward one unit of its outputs stands for."""
+
+    def forward(
+        self, obs: dict[str, Tensor], memory: Tensor, fresh: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Logits [n, actions, atoms] or values [n, actions, 1], and the next memory."""
+        features, memory = self.towers[0](self.inputs(obs), memory, fresh)
+        outputs = self.head(features).view(len(features), -1, self._atoms)
+        return duel(outputs) if self.settings.dueling else outputs, memory
+
+    def values(self, outputs: Tensor) -> Tensor:
+        """[n, actions], in the network's own unit."""
+        if self.settings.distributional:
+            return outputs.softmax(dim=2) @ self.support
+        return outputs[..., 0]
+
+    def shake(self, rng: np.random.Generator | None) -> None:
+        if isinstance(self.head, NoisyLinear):
+            self.head.shake(rng)
+
+    def choose(
+        self,
+        outputs: Tensor,
+        legal: np.ndarray,
+        draw: Draw,
+        epsilon: float | None,
+        priorities: Priorities,
+    ) -> tuple[np.ndarray, Arrays]:
+        """An index into the menu for each row, and what lay behind it. `epsilon` is how much to
+        explore, or None to draw nothing."""
+        values = (self.values(outputs) * self.unit).cpu().numpy()
+        chosen = best(values, legal)
+        extras = {"values": values, "value": values[np.arange(len(values)), chosen]}
+        return sometimes_random(chosen, legal, epsilon or 0, draw), extras

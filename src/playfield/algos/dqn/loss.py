@@ -1,0 +1,47 @@
+"""DQN's loss, on values or on distributions (Bellemare et al. 2017)."""
+
+import torch
+from torch import Tensor, nn
+
+from playfield.agents.q_network import QNetwork
+from playfield.algos.dqn.settings import DQNSettings
+from playfield.algos.replay.batch import Batch, outputs_for, pick
+
+
+def project(chances: Tensor, values: Tensor, support: Tensor) -> Tensor:
+    """Move the `chances` of `values` [B, atoms] onto their two nearest atoms."""
+    last = len(support) - 1
+    position = ((values - support[0]) * (last / (support[-1] - support[0]))).clamp(0, last)
+    lower = position.floor().clamp(max=last - 1)
+    upper_share = chances * (position - lower)
+    projected = torch.zeros_like(chances).scatter_add_(1, lower.long(), chances - upper_share)
+    return projected.scatter_add_(1, lower.long() + 1, upper_share)
+
+
+@torch.no_grad()
+def targets(settings: DQNSettings, network: QNetwork, target: QNetwork, batch: Batch) -> Tensor:
+    """Values [B, 1], or chances [B, atoms]."""
+    after = outputs_for(target, batch.after)
+    chooser = outputs_for(network, batch.after) if settings.double else after
+    future = pick(after, batch.best_after(network.values(chooser)))
+    # The unit may have grown since the target network was copied.
+    reward, discount = batch.reward / network.unit, batch.discount[:, None] * target.unit
+    discount = discount / network.unit
+    if settings.distributional:
+        return project(future.softmax(dim=1), reward + discount * network.support, network.support)
+    return reward + discount * future
+
+
+def dqn_loss(
+    settings: DQNSettings, network: QNetwork, target: QNetwork, batch: Batch
+) -> tuple[Tensor, Tensor]:
+    """Each step's loss and surprise."""
+    wanted = targets(settings, network, target, batch)
+    outputs = pick(outputs_for(network, batch.before), batch.action)
+    if settings.distributional:
+        divergence = nn.functional.kl_div(outputs.log_softmax(dim=1), wanted, reduction="none")
+        return (loss := divergence.sum(dim=1)), loss
+    error = (outputs - wanted)[:, 0]
+    if settings.huber:
+        return nn.functional.huber_loss(outputs, wanted, reduction="none")[:, 0], error.abs()
+    return 0.5 * error.square(), error.abs()

@@ -1,0 +1,35 @@
+from dataclasses import dataclass
+from typing import Literal
+
+from playfield.agents.settings import (
+    ACTIVATION_HELP,
+    DISTRIBUTIONAL_HELP,
+    DUELING_HELP,
+    LAYER_NORM_HELP,
+    NOISY_HELP,
+    QNetworkSettings,
+)
+from playfield.algos.replay.settings import N_STEP_HELP, PRIORITISED_HELP, ReplaySettings
+from playfield.algos.settings import NORMALISE_HELP
+from playfield.core.settings import setting
+
+_DOUBLE_HELP = "The network picks the next action, and the target network values it."
+
+
+@dataclass(frozen=True, kw_only=True)
+class DQNSettings(QNetworkSettings, ReplaySettings):
+    activation: Literal["relu", "tanh"] = setting("relu", ACTIVATION_HELP)
+    layer_norm: bool = setting(True, LAYER_NORM_HELP)
+    double: bool = setting(False, _DOUBLE_HELP)
+    huber: bool = setting(False, "Count errors beyond 1 by their size, not their square.")
+    normalise_reward: bool = setting(True, NORMALISE_HELP)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RainbowSettings(DQNSettings):
+    double: bool = setting(True, _DOUBLE_HELP)
+    dueling: bool = setting(True, DUELING_HELP)
+    prioritised: bool = setting(True, PRIORITISED_HELP)
+    n_step: int = setting(3, N_STEP_HELP, 1, 1000)
+    distributional: bool = setting(True, DISTRIBUTIONAL_HELP)
+    noisy: bool = setting(True, NOISY_HELP)

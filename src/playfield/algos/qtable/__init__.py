@@ -1,0 +1,1 @@
+"""Tabular Q-learning (Watkins and Dayan 1992)."""

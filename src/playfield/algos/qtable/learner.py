@@ -1,0 +1,131 @@
+"""The Q-table learner. It needs no torch."""
+
+import logging
+from contextlib import ExitStack
+
+import numpy as np
+
+from playfield.agents.menu import Menu, one_of, sometimes_random
+from playfield.agents.table import TablePolicy, check_countable, check_table, keys_of, most_states
+from playfield.algos.context import Context
+from playfield.algos.player import Player, reached
+from playfield.algos.qtable.settings import QTableSettings
+from playfield.algos.qtable.table import UNKNOWN, Table, update
+from playfield.core.errors import BadInputError
+from playfield.core.learner import Advance
+from playfield.core.machine import check_memory
+from playfield.core.seeding import Streams, derive
+from playfield.core.state import Tree
+from playfield.core.stopwatch import Stopwatch
+from playfield.games.build import choose_workers, memory_for_copies
+
+log = logging.getLogger("playfield")
+
+
+class QTable:
+    metric_names: tuple[str, ...] = (
+        "error",
+        "states",
+        "epsilon",
+        "lr",
+        "game_seconds",
+        "learn_seconds",
+    )
+
+    def __init__(self, settings: QTableSettings, context: Context) -> None:
+        self._settings, self._view = settings, context.view
+        check_countable(self._view, context.probe.spec)
+        if context.network is not None:
+            raise BadInputError("qtable has no network. Leave out network=, or use --algo dqn.")
+        self._menu = Menu(self._view.actions, settings.bins)
+        states = min(settings.max_states, most_states(self._view))
+        workers = choose_workers(context.recipe, context.probe, context.copies, context.cores)
+        check_memory(
+            {
+                "--game.copies": memory_for_copies(context.probe, context.copies, workers),
+                "--algo.max-states": Table.bytes_for(states, self._menu.size),
+            }
+        )
+        self._table = Table(states, self._menu.size, settings.initial)
+        if context.init is not None:
+            self._start_from(context.init)
+        self._random = Streams(derive(context.seed, "actions", context.copies))
+        self._warned = False
+        with ExitStack() as stack:
+            self._player = Player(stack.enter_context(context.open_game(workers)))
+            self._held = stack.pop_all()
+        self.spec = self._player.spec
+
+    def _start_from(self, table: Tree) -> None:
+        try:
+            self._table.load(*check_table(table, self._menu.size))
+        except (KeyError, ValueError):
+            raise BadInputError(
+                "The --init agent is not a table for this game. Name one, or leave out --init."
+            ) from None
+
+    def advance(self, done: float) -> Advance:
+        settings, player, table, menu = self._settings, self._player, self._table, self._menu
+        rate = settings.lr * (1 - done if settings.schedule == "linear" else 1)
+        watch, epsilon, errors = Stopwatch(), settings.epsilon(done), 0.0
+        for _ in range(settings.rollout):
+            rows = table.rows(keys_of(player.obs))
+            if not self._warned and (rows == UNKNOWN).any():
+                self._warned = True
+                log.warning(
+                    "The table is full, so new states are not learned. See --algo.max-states."
+                )
+            chosen = self._choose(rows, epsilon)
+            watch.lap("learn")
+            step = player.step(menu.rows[chosen])
+            watch.lap("game")
+            obs, mask = reached(step)
+            going_on = ~step.terminated[:, 0]
+            next_rows = np.full(len(rows), UNKNOWN)
+            next_rows[going_on] = table.rows(keys_of(obs)[going_on])
+            errors += update(
+                table.values,
+                np.where(step.moved, rows, UNKNOWN),
+                chosen,
+                step.reward[:, 0, 0],
+                settings.gamma * going_on,
+                next_rows,
+                menu.legal(mask, len(rows)),
+                rate,
+            )
+        watch.lap("learn")
+        metrics = {"error": errors / max(1, player.steps), "states": table.states}
+        return player.report(metrics | {"epsilon": epsilon, "lr": rate} | watch.seconds)
+
+    def _choose(self, rows: np.ndarray, epsilon: float) -> np.ndarray:
+        """Ties are broken at random, or a table of zeros would only ever try its first action."""
+        legal = self._menu.legal(self._player.facts.get("legal"), len(rows))
+        values = np.where(legal, self._table.values[rows], -np.inf)
+        chosen = one_of(values == values.max(axis=1, keepdims=True), self._random.uniform(1)[:, 0])
+        return sometimes_random(chosen, legal, epsilon, self._random.uniform)
+
+    def policy(self) -> TablePolicy:
+        settings, table = self._settings, self._table.contents()
+        return TablePolicy(
+            self._view,
+            settings.bins,
+            self._menu,
+            table["keys"],
+            table["values"],
+            settings.epsilon_end,
+        )
+
+    def state(self) -> Tree:
+        return {
+            "table": self._table.contents(),
+            "random": self._random.counters.copy(),
+            "player": self._player.state(),
+        }
+
+    def restore(self, state: Tree) -> str | None:
+        self._table.load(*check_table(state["table"], self._menu.size))
+        self._random.counters[:] = state["random"]
+        return self._player.restore(state["player"])
+
+    def close(self) -> None:
+        self._held.close()

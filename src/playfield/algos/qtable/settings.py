@@ -1,0 +1,22 @@
+from dataclasses import dataclass
+from typing import Literal
+
+from playfield.agents.settings import BINS_HELP
+from playfield.algos.settings import GAMMA_HELP, ExploringSettings
+from playfield.core.settings import setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class QTableSettings(ExploringSettings):
+    lr: float = setting(0.3, "How far a value moves towards its target.", 0, 1)
+    schedule: Literal["linear", "constant"] = setting("linear", "linear takes the rate down to 0.")
+    gamma: float = setting(0.99, GAMMA_HELP, 0, 1)
+    initial: float = setting(0.0, "The value of an untried action. Higher explores more.")
+    max_states: int = setting(
+        1_000_000, "The table's size. States met after it is full are not learned.", 1, 10**10
+    )
+    bins: int = setting(5, BINS_HELP, 2, 1000)
+    rollout: int = setting(32, "Steps that each copy plays between two reports.", 1, 10**6)
+
+    def threads(self, cores: int, pictures: bool) -> int:
+        return 1

@@ -1,0 +1,1 @@
+"""Replay memory, and the learner that plays into it and learns from it."""

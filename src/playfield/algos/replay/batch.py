@@ -1,0 +1,58 @@
+"""A sample of replay memory, on the learning device."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from playfield.agents.menu import Menu
+from playfield.agents.tensors import to_torch
+from playfield.algos.replay.memory import Sample, States
+
+Inputs = tuple[dict[str, Tensor], Tensor, Tensor]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    before: Inputs
+    after: Inputs
+    action: Tensor  # [B]
+    reward: Tensor  # [B, K]
+    reward_size: Tensor  # [B, K]
+    discount: Tensor  # [B]
+    legal: Tensor | None = None  # [B, actions], after
+
+    @classmethod
+    def of(cls, sample: Sample, menu: Menu, device: torch.device) -> "Batch":
+        def inputs(states: States) -> Inputs:
+            memory, fresh = (torch.from_numpy(x).to(device) for x in (states.memory, states.fresh))
+            return to_torch(states.obs, device), memory, fresh
+
+        columns = {
+            name: getattr(sample, name) for name in ("action", "reward", "reward_size", "discount")
+        }
+        if sample.legal is not None:
+            columns["legal"] = menu.legal(sample.legal, len(sample.legal))
+        return cls(
+            before=inputs(sample.before), after=inputs(sample.after), **to_torch(columns, device)
+        )
+
+    def best_after(self, values: Tensor) -> Tensor:
+        """The best legal action, by values [B, actions, ...]."""
+        if self.legal is not None:
+            illegal = ~self.legal.view(self.legal.shape + (1,) * (values.ndim - 2))
+            values = values.masked_fill(illegal, -torch.inf)
+        return values.argmax(dim=1)
+
+
+def outputs_for(network: nn.Module, states: Inputs) -> Tensor:
+    """[B, ...]. With memory, the steps that lead up to each state are run first."""
+    outputs: Tensor = network.forward(*states)[0]
+    steps, rows = states[2].shape
+    return outputs if steps == 1 else outputs[-rows:]
+
+
+def pick(outputs: Tensor, actions: Tensor) -> Tensor:
+    """From [B, actions, X], the given action [B] or [B, X] of each row, [B, X]."""
+    index = actions.view(len(actions), 1, -1).expand(-1, 1, outputs.shape[2])
+    return outputs.gather(1, index)[:, 0]

@@ -1,0 +1,131 @@
+"""What a learner with a network works with: its device, game, network and learning thread."""
+
+import copy
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Any, Generic
+
+import torch
+
+from playfield.agents.tensors import (
+    choose_device,
+    finite_weights,
+    load_weights,
+    load_what_fits,
+    one_thread,
+)
+from playfield.agents.trained import Network, check_own_network
+from playfield.algos.context import Context
+from playfield.algos.player import Player
+from playfield.algos.settings import DescentSettings
+from playfield.core.machine import check_memory
+from playfield.core.state import Tree
+from playfield.core.stopwatch import Stopwatch
+from playfield.games.build import choose_workers, memory_for_copies
+
+TIMES = ("game_seconds", "act_seconds", "learn_seconds")
+# As they are played, once stacked, being learned from, and twice more in a checkpoint.
+_LIVE_ROLLOUTS = 5
+_BYTES_A_STEP = 100
+_BYTES_A_WEIGHT = 48
+_ACTIVATIONS_AN_INPUT = 16
+
+
+class Workshop(Generic[Network]):
+    def __init__(
+        self,
+        settings: DescentSettings,
+        context: Context,
+        make: Callable[[Any], Network],
+        more_memory: Callable[[Network], dict[str, int]] = lambda _: {},
+    ) -> None:
+        """`make` builds the network around the user's own, or None. `more_memory` gives the
+        bytes that the learner needs besides, by the flag that controls them."""
+        self._settings, self._is_own = settings, context.network is not None
+        self.device = choose_device(context.device)
+        self.steps = 0
+        # With one core there is nothing to overlap with: the same work is simply done in turn.
+        self._at_once = settings.overlap and context.cores > context.threads
+        spare = context.cores - context.threads * self._at_once
+        workers = choose_workers(
+            context.recipe, context.probe, context.copies, spare, beside_learner=self._at_once
+        )
+        with ExitStack() as stack:
+            stack.enter_context(one_thread())
+            with torch.random.fork_rng([]), torch.device("cpu" if self._is_own else "meta"):
+                outline = make(context.network)
+            check_memory(_memory(settings, context, outline, workers) | more_memory(outline))
+            with torch.random.fork_rng([]):
+                torch.default_generator.manual_seed(context.seed)
+                network = make(context.network)
+            if context.init is not None:
+                load_what_fits(network, context.init)
+            self.network = network.to(self.device)
+            self.actor = copy.deepcopy(self.network) if settings.overlap else self.network
+            """The network to play with."""
+            self._thread = stack.enter_context(
+                ThreadPoolExecutor(1, "playfield-learn", _prepare_thread, (context.threads,))
+            )
+            self.player = Player(stack.enter_context(context.open_game(workers)))
+            self._held = stack.pop_all()
+
+    def update_actor(self) -> None:
+        if self.actor is not self.network:
+            self.actor.load_state_dict(self.network.state_dict())
+
+    def learn(
+        self, update: Callable[[float], dict[str, float]], done: float
+    ) -> Future[dict[str, float]]:
+        """Run `update(rate)` on the learning thread: beside play, if there is a core for it."""
+        rate = self._settings.rate(self.steps, done)
+
+        def timed() -> dict[str, float]:
+            watch = Stopwatch()
+            metrics = update(rate)
+            watch.lap("learn")
+            return metrics | watch.seconds | {"lr": rate}
+
+        learning = self._thread.submit(timed)
+        if not self._at_once:
+            learning.result()
+        return learning
+
+    def state(self) -> Tree:
+        return {
+            "steps": self.steps,
+            "device": self.device.type,
+            "own_network": self._is_own,
+            "weights": finite_weights(self.network),
+        }
+
+    def restore(self, state: Tree) -> str | None:
+        check_own_network(state["own_network"], self._is_own)
+        self.steps = int(state["steps"])
+        load_weights(self.network, state["weights"])
+        on_a_gpu = {state["device"], self.device.type} != {"cpu"}
+        return "a GPU rounds differently each time" if on_a_gpu else None
+
+    def close(self) -> None:
+        self._held.close()
+
+
+def _memory(
+    settings: DescentSettings, context: Context, network: Any, workers: int
+) -> dict[str, int]:
+    seen = sum(array.nbytes for array in context.view.start(1).values())
+    row = seen + 4 * network.memory_size + 5 * context.view.actions.choices + _BYTES_A_STEP
+    batch, weights = context.copies * settings.rollout, sum(p.numel() for p in network.parameters())
+    games = memory_for_copies(context.probe, context.copies, workers)
+    return {
+        "--game.copies or --algo.rollout": games + _LIVE_ROLLOUTS * batch * row,
+        "--algo.minibatch": min(settings.minibatch, batch) * seen * _ACTIVATIONS_AN_INPUT,
+        "--algo.hidden or the picture's size": weights * _BYTES_A_WEIGHT,
+    }
+
+
+def _prepare_thread(threads: int) -> None:
+    """Both settings belong to the calling thread, which is why learning has one of its own."""
+    torch.get_num_threads()  # or torch's lazy start-up would undo the next line
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)  # decaying moments otherwise slow every step
