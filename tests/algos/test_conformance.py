@@ -1,6 +1,9 @@
 """The suite that every learner passes. A new one is picked up from the registry."""
 
+import gc
+
 import pytest
+import torch
 
 import playfield
 from playfield.algos.registry import ALGOS
@@ -43,3 +46,16 @@ def test_the_saved_agent_is_the_one_that_was_evaluated(algo):
     run = train(plain_game(algo), algo, "run", eval_every=10**6, eval_episodes=5)
     best = playfield.load(run / "best.safetensors")
     assert playfield.evaluate(run, episodes=5, seed=1).mean == best._file.score
+
+
+def test_training_holds_on_to_no_more_tensors_as_it_goes(algo):
+    counts = []
+
+    def count(now):
+        if now.steps >= 2000 + 1000 * len(counts):
+            counts.append(sum(type(thing) is torch.Tensor for thing in gc.get_objects()))
+
+    gc.collect()
+    train("Blackjack-v1", algo, "run", steps=5000, callback=count)
+    assert counts[-1] <= counts[0]
+    assert len(counts) > 1

@@ -13,7 +13,7 @@ QUICK = {"minibatch": 64, "update_every": 16, "target_every": 100, "learn_after"
 
 
 def train(game, algo, steps, out=None, game_settings=None, callback=None, **settings):
-    quick = {"qtable": {}, "pqn": {"rollout": 8, "lr": 0.003, "epochs": 2}}.get(algo, QUICK)
+    quick = {"qtable": {}, "pqn": {"rollout": 8, "lr": 0.005, "minibatch": 64}}.get(algo, QUICK)
     return playfield.train(
         game,
         algo,
@@ -33,9 +33,8 @@ def score(run, game, **options):
 
 @pytest.mark.parametrize("algo", [*NETWORKS, "qtable"])
 def test_a_time_limit_is_not_the_end_of_the_world(algo):
-    """With a scale of 0.5, the value of 5 lies well inside Rainbow's atoms."""
-    run = train(probes.Wheel, algo, 9000, game_settings={"reward_scale": 0.5}, gamma=0.9)
-    assert extras_of(run, 0)["values"].max() == pytest.approx(5, abs=0.4)
+    run = train(probes.Wheel, algo, 9000, gamma=0.9)
+    assert extras_of(run, 0)["values"].max() == pytest.approx(10, abs=0.5)
 
 
 @pytest.mark.parametrize("algo", [*NETWORKS, "qtable"])

@@ -55,7 +55,8 @@ class Explorer:
     ) -> tuple[torch.Tensor, np.ndarray]:
         given = to_torch({"memory": memory, "fresh": fresh[None]}, self._device)
         outputs, recalled = self._network.forward(to_torch(obs, self._device), **given)
-        return outputs, recalled.cpu().numpy()
+        # Without a copy, each step's memory would keep all the earlier ones alive.
+        return outputs, recalled.cpu().numpy().copy()
 
     def state(self) -> Tree:
         return {

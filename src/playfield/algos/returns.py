@@ -66,8 +66,9 @@ class ValueUnit:
     def __init__(self, copies: int, gamma: float) -> None:
         self._gamma, self._sum, self._largest = gamma, np.zeros(copies), 0.0
 
-    def __call__(self, reward: np.ndarray, ended: np.ndarray) -> float:
-        sums = _discounted_sums(self._sum, reward, ended, self._gamma)
+    def __call__(self, reward: np.ndarray, terminated: np.ndarray) -> float:
+        """The sums run on past a time limit, as values do."""
+        sums = _discounted_sums(self._sum, reward, terminated, self._gamma)
         self._largest = max(self._largest, float(abs(sums).max()))
         return self._largest / self._LARGEST or 1.0
 

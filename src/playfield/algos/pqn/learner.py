@@ -66,7 +66,7 @@ class PQN:
         reward, terminated, truncated = played["reward"], played["terminated"], played["truncated"]
         network.inputs.observe(rollout.obs)
         if settings.normalise_reward:
-            network.unit.fill_(self._unit(reward, terminated | truncated))
+            network.unit.fill_(self._unit(reward, terminated))
         target = lambda_returns(
             reward,
             played["next_value"],

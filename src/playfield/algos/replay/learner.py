@@ -122,7 +122,7 @@ class ReplayLearner:
         network.inputs.observe({name: np.stack([obs[name] for obs in seen]) for name in seen[0]})
         if self._method.normalise_reward and isinstance(network, QNetwork):
             reward = np.stack([step.reward[:, 0, 0] for step in steps])
-            network.unit.fill_(self._unit(reward, np.stack([step.ended for step in steps])))
+            network.unit.fill_(self._unit(reward, np.stack([s.terminated[:, 0] for s in steps])))
 
     def _learn(self, updates: int, rate: float, done: float) -> dict[str, float]:
         settings, network = self._settings, self._shop.network

@@ -95,7 +95,8 @@ def _drive(pose: np.ndarray, obstacles: np.ndarray) -> bool:
     x, y = pose[0] + _SPEED * np.cos(pose[2]), pose[1] + _SPEED * np.sin(pose[2])
     for box in obstacles:
         dx, dy = room.offset(box, x, y)
-        if box[2] and 0 < (gap := np.hypot(dx, dy)) < ROBOT_RADIUS:
+        gap = np.hypot(dx, dy)
+        if box[2] > 0 and 0 < gap < ROBOT_RADIUS:
             x, y = x + dx * (ROBOT_RADIUS / gap - 1), y + dy * (ROBOT_RADIUS / gap - 1)
     limit = WALL - ROBOT_RADIUS
     x, y = min(max(x, -limit), limit), min(max(y, -limit), limit)
