@@ -129,6 +129,7 @@ def extras_of(run, observation):
         fresh=np.ones(1, bool),
         playing=np.ones(1, bool),
         reward=np.zeros(1),
+        seat=np.zeros(1, int),
         random=agent._random,
     )
     return {name: x[0] for name, x in agent._policy.act(sight, agent._memory).extras.items()}

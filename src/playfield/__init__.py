@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from playfield.api.agent import load
-    from playfield.api.games import make_gymnasium
+    from playfield.api.games import make_gymnasium, make_pettingzoo
     from playfield.api.listing import names
+    from playfield.api.matches import match
     from playfield.api.scoring import evaluate, watch
     from playfield.api.training import resume, train
     from playfield.core.errors import PlayfieldError
@@ -21,6 +22,8 @@ __all__ = [
     "evaluate",
     "load",
     "make_gymnasium",
+    "make_pettingzoo",
+    "match",
     "names",
     "resume",
     "train",
@@ -32,6 +35,8 @@ _HOMES = {
     "evaluate": "api.scoring",
     "load": "api.agent",
     "make_gymnasium": "api.games",
+    "make_pettingzoo": "api.games",
+    "match": "api.matches",
     "names": "api.listing",
     "resume": "api.training",
     "train": "api.training",

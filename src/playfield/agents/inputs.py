@@ -17,7 +17,7 @@ from playfield.core.game import Arrays
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.view import View
 
-_CLIP_DEVIATIONS = 10.0
+CLIP_DEVIATIONS = 10.0
 _DIFFERENCE_SCALE = 1 / 16
 _NEWEST_SCALE = 1 / 64
 _SLOWEST_PIXEL_RATE = 0.01
@@ -53,7 +53,7 @@ class Numbers(Input):
         if not self._normalise:
             return values
         scaled = (values - self.mean) * torch.rsqrt(self.variance + 1e-8)
-        return scaled.clamp_(-_CLIP_DEVIATIONS, _CLIP_DEVIATIONS)
+        return scaled.clamp_(-CLIP_DEVIATIONS, CLIP_DEVIATIONS)
 
     def observe(self, values: np.ndarray) -> None:
         batch = torch.from_numpy(values).flatten(0, 1).to(self.mean.device)

@@ -4,6 +4,7 @@ import importlib
 from pathlib import Path
 from typing import Any
 
+from playfield.agents import by_seat
 from playfield.agents.files import AGENT, AgentFile
 from playfield.games.transforms.view import View
 
@@ -17,6 +18,12 @@ _KINDS = {
 
 
 def policy_from_state(state: Any, view: View, network: Any = None) -> Any:
+    if state["kind"] == by_seat.KIND:
+        return by_seat.BySeat.from_state(state, lambda seat: _single(seat, view, network))
+    return _single(state, view, network)
+
+
+def _single(state: Any, view: View, network: Any) -> Any:
     if state["kind"] not in _KINDS:
         raise ValueError(f"it holds a policy of the unknown kind {state['kind']!r}")
     module, name = _KINDS[state["kind"]]

@@ -49,8 +49,11 @@ class QNetwork(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """Logits [n, actions, atoms] or values [n, actions, 1], and the next memory."""
         features, memory = self.towers[0](self.inputs(obs), memory, fresh)
-        outputs = self.head(features).view(len(features), -1, self._atoms)
-        return duel(outputs) if self.settings.dueling else outputs, memory
+        return self.read_out(features), memory
+
+    def read_out(self, features: Tensor) -> Tensor:
+        outputs: Tensor = self.head(features).view(len(features), -1, self._atoms)
+        return duel(outputs) if self.settings.dueling else outputs
 
     def values(self, outputs: Tensor) -> Tensor:
         """[n, actions], in the network's own unit."""

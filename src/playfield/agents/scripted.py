@@ -1,22 +1,79 @@
 """Agents that need no training."""
 
+import pkgutil
+import re
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
-from playfield.core.game import GameSpec
+import numpy as np
+
+from playfield.core.errors import BadInputError
+from playfield.core.game import Arrays, GameSpec
 from playfield.core.policy import Decision, Policy, Sight
 
 
-class RandomPolicy:
-    """Chooses uniformly among the legal actions."""
+@dataclass(frozen=True)
+class Script:
+    summary: str
+    game: str = ""
+    """The one game that it can play."""
+    package: str = ""
+    """Of that game, whose module `scripts` has a function of the agent's name."""
 
+
+SCRIPTED = {
+    "random": Script("chooses uniformly among the legal actions"),
+    "perfect": Script("never loses", "tictactoe", "boards"),
+    "search": Script("looks 4 moves ahead, or as search:N up to 8", "connect-four", "boards"),
+    "greedy": Script("Kaggle's goose, which makes for the nearest food", "hungry-geese", "geese"),
+    "hunter": Script("fetches a gun, and chases whoever is nearest", "battle-royale", "royale"),
+    "careful": Script("steers for the open road, and brakes early", "racing", "racing"),
+}
+
+
+def is_scripted(name: object) -> bool:
+    key = name.lower() if isinstance(name, str) else ""
+    return key in SCRIPTED or bool(re.fullmatch("search:[1-8]", key))
+
+
+def scripted_policy(name: str, spec: GameSpec) -> Policy:
+    key, _, depth = name.lower().partition(":")
+    script = SCRIPTED[key]
+    if not script.game:
+        return RandomPolicy(spec)
+    if script.game != spec.name:
+        suited = [name for name, other in SCRIPTED.items() if other.game in ("", spec.name)]
+        raise BadInputError(
+            f"{key} plays only {script.game}. For {spec.name}: {', '.join(suited)}."
+        )
+    choose = pkgutil.resolve_name(f"playfield.games.builtin.{script.package}.scripts:{key}")
+    return ScriptPolicy(partial(choose, depth=int(depth)) if depth else choose)
+
+
+class RandomPolicy:
     def __init__(self, spec: GameSpec) -> None:
         self._actions = spec.actions
 
-    def start(self, rows: int) -> None:
-        return None
+    def start(self, rows: int) -> Arrays:
+        return {}
 
-    def act(self, sight: Sight, memory: None) -> Decision:
-        return Decision(self._actions.random(sight.random, sight.legal, sight.playing), None)
+    def act(self, sight: Sight, memory: Arrays) -> Decision:
+        return Decision(self._actions.random(sight.random, sight.legal, sight.playing), memory)
 
 
-SCRIPTED: dict[str, Callable[[GameSpec], Policy]] = {"random": RandomPolicy}
+@dataclass(frozen=True)
+class ScriptPolicy:
+    choose: Callable[..., np.ndarray]
+
+    def start(self, rows: int) -> Arrays:
+        return {"previous": np.zeros(rows, np.int64)}
+
+    def act(self, sight: Sight, memory: Arrays) -> Decision:
+        from playfield.games.builtin.kernel import Turn  # numba is slow to load
+
+        rows, actions = sight.playing, memory["previous"]
+        actions[sight.fresh] = -1
+        turn = Turn(sight.seat[rows], actions[rows], sight.draw(1)[:, 0])
+        actions[rows] = self.choose({name: part[rows] for name, part in sight.obs.items()}, turn)
+        return Decision(actions[:, None].copy(), memory)

@@ -77,7 +77,7 @@ class TablePolicy:
     def act(self, sight: Sight, memory: Arrays) -> Decision:
         rows = sight.playing
         keys = keys_of(self.view.see(sight.obs, sight.reward, rows, sight.fresh, memory))[rows]
-        legal = self.menu.legal(self.view.legal(sight.legal), len(rows))[rows]
+        legal = self.menu.legal(sight.legal, len(rows))[rows]
         # In a state that it never met, all actions are alike.
         values, known = np.zeros(legal.shape), np.zeros(len(keys), bool)
         places = np.searchsorted(self.keys, keys)
@@ -86,7 +86,7 @@ class TablePolicy:
         values[known] = self.values[places[known]]
         chosen = best(values, legal)
         extras = {"values": values, "value": values[np.arange(len(values)), chosen]}
-        epsilon = self.epsilon if self.greedy else self.exploring
+        epsilon = max(self.epsilon, 0 if self.greedy else self.exploring)
         chosen = sometimes_random(chosen, legal, epsilon, sight.draw)
         actions = self.view.press(spread(self.menu.rows[chosen], rows), memory, rows)
         return Decision(actions, memory, {name: spread(x, rows) for name, x in extras.items()})

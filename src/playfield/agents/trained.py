@@ -21,13 +21,8 @@ from playfield.core.state import Tree
 from playfield.games.transforms.view import View
 
 Network = TypeVar("Network", bound=nn.Module)
+_RECALLED = "$recalled"
 _CPU = torch.device("cpu")
-
-
-@dataclass(frozen=True)
-class Memory:
-    view: Arrays
-    network: Tensor
 
 
 @dataclass(frozen=True)
@@ -42,11 +37,11 @@ class NetworkPolicy:
     def frozen(cls, view: View, network: ActorCritic, greedy: bool) -> "NetworkPolicy":
         return cls(view, copy.deepcopy(network).cpu(), greedy)
 
-    def start(self, rows: int) -> Memory:
-        return Memory(self.view.start(rows), torch.zeros(rows, self.network.memory_size))
+    def start(self, rows: int) -> Arrays:
+        return blank_memory(self.view, self.network.memory_size, rows)
 
-    def act(self, sight: Sight, memory: Memory) -> Decision:
-        rows, layout, legal = sight.playing, self.view.actions, self.view.legal(sight.legal)
+    def act(self, sight: Sight, memory: Arrays) -> Decision:
+        rows, layout, legal = sight.playing, self.view.actions, sight.legal
         noise = None if self.greedy else torch.from_numpy(sight.draw(layout.width)).float()
         with torch.no_grad(), one_thread():
             outputs, value = think(self.view, self.network, sight, memory)
@@ -57,7 +52,7 @@ class NetworkPolicy:
             exploring = sight.random.uniform(1, rows) < self.epsilon
             actions = np.where(exploring, layout.random(sight.random, legal, rows), actions)
         extras = {"value": spread(value.numpy(), rows)}
-        return Decision(self.view.press(actions, memory.view, rows), memory, extras)
+        return Decision(self.view.press(actions, memory, rows), memory, extras)
 
     def state(self) -> Tree:
         network = network_state(self.network, NetworkSettings)
@@ -70,17 +65,20 @@ class NetworkPolicy:
         return cls(view, network, bool(state["greedy"]))
 
 
-def think(view: View, network: nn.Module, sight: Sight, memory: Memory) -> list[Tensor]:
+def blank_memory(view: View, size: int, rows: int) -> Arrays:
+    return view.start(rows) | {_RECALLED: np.zeros((rows, size), np.float32)}
+
+
+def think(view: View, network: nn.Module, sight: Sight, memory: Arrays) -> list[Tensor]:
     """A network's outputs for the rows that are playing. Their memory moves on."""
     rows = sight.playing
-    seen = view.see(sight.obs, sight.reward, rows, sight.fresh, memory.view)
+    seen = view.see(sight.obs, sight.reward, rows, sight.fresh, memory)
     *outputs, recalled = network.forward(
         to_torch({name: part[rows] for name, part in seen.items()}, _CPU),
-        memory.network[rows] if memory.network.numel() else memory.network,
+        torch.from_numpy(memory[_RECALLED][rows]),
         torch.from_numpy(sight.fresh[None, rows]),
     )
-    if memory.network.numel():
-        memory.network[rows] = recalled
+    memory[_RECALLED][rows] = recalled.numpy()
     return list(outputs)
 
 

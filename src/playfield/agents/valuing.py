@@ -14,8 +14,9 @@ from playfield.agents.q_network import QNetwork
 from playfield.agents.settings import QNetworkSettings, ValueNetworkSettings
 from playfield.agents.tensors import one_thread
 from playfield.agents.towers import OwnNetwork
-from playfield.agents.trained import Memory, network_state, rebuild, think
+from playfield.agents.trained import blank_memory, network_state, rebuild, think
 from playfield.core import limits
+from playfield.core.game import Arrays
 from playfield.core.policy import Decision, Sight, spread
 from playfield.core.settings import parse
 from playfield.core.state import Tree
@@ -40,12 +41,12 @@ class ValuePolicy:
         network.shake(None)
         return cls(view, network, exploring)
 
-    def start(self, rows: int) -> Memory:
-        return Memory(self.view.start(rows), torch.zeros(rows, self.network.memory_size))
+    def start(self, rows: int) -> Arrays:
+        return blank_memory(self.view, self.network.memory_size, rows)
 
-    def act(self, sight: Sight, memory: Memory) -> Decision:
+    def act(self, sight: Sight, memory: Arrays) -> Decision:
         rows, menu = sight.playing, self.network.menu
-        legal = menu.legal(self.view.legal(sight.legal), len(rows))[rows]
+        legal = menu.legal(sight.legal, len(rows))[rows]
         with torch.no_grad(), one_thread():
             (outputs,) = think(self.view, self.network, sight, memory)
             exploring = None if self.greedy else self.exploring
@@ -53,7 +54,7 @@ class ValuePolicy:
                 outputs, legal, sight.draw, exploring, self.priorities
             )
         chosen = sometimes_random(chosen, legal, self.epsilon, sight.draw)
-        actions = self.view.press(spread(menu.rows[chosen], rows), memory.view, rows)
+        actions = self.view.press(spread(menu.rows[chosen], rows), memory, rows)
         return Decision(actions, memory, {name: spread(x, rows) for name, x in extras.items()})
 
     def state(self) -> Tree:

@@ -1,10 +1,11 @@
 """What every learner is built from, beside its own settings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from playfield.core.game import Arrays
+from playfield.core.game import Arrays, Game
 from playfield.games.build import open_for_training
 from playfield.games.recipe import Probe, Recipe
 from playfield.games.transforms.episodes import AutoRestart
@@ -24,6 +25,8 @@ class Context:
     """The user's own network."""
     init: Arrays | None = None
     """Weights to start from."""
+    seat: Callable[[Game], Game] | None = None
+    """Fills the other seats, in a game that has some."""
 
     @cached_property
     def view(self) -> View:
@@ -34,4 +37,4 @@ class Context:
         return self.recipe.settings.hosting.copies
 
     def open_game(self, workers: int) -> AutoRestart:
-        return open_for_training(self.recipe, self.probe, self.seed, workers)
+        return open_for_training(self.recipe, self.probe, self.seed, workers, self.seat)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from playfield.algos.decision_values.settings import DecisionValueSettings
 from playfield.algos.dqn.settings import DQNSettings, RainbowSettings
+from playfield.algos.level_generator.settings import LevelGeneratorSettings
 from playfield.algos.ppo.settings import PPOSettings
 from playfield.algos.pqn.settings import PQNSettings
 from playfield.algos.qtable.settings import QTableSettings
@@ -27,6 +28,8 @@ class Algo:
     """Tags by which a preset can address it together with its relatives."""
     keeps_objectives: bool = False
     """Otherwise it learns from their weighted sum."""
+    fills_seats: bool = False
+    """Otherwise, in a game with several seats, it gets opponents or self-play."""
 
     def build(self, settings: Any, context: "Context") -> "Learner":
         module, _, name = f"{__package__}.{self.learner}".partition(":")
@@ -52,6 +55,13 @@ ALGOS = {
         "decision_values.learner:decision_values",
         _REPLAY,
         keeps_objectives=True,
+    ),
+    "level-generator": Algo(
+        "for racing: drivers, then tracks that each car wins half the time",
+        LevelGeneratorSettings,
+        "level_generator.learner:LevelGenerator",
+        ("ppo",),
+        fills_seats=True,
     ),
 }
 

@@ -15,6 +15,7 @@ from playfield.core.errors import BadInputError, GameError
 from playfield.core.game import Step
 from playfield.core.policy import Sight
 from playfield.core.seeding import Streams, derive
+from playfield.core.spaces import ROOT
 from playfield.games.gym.results import write_mask, write_observation
 from playfield.games.transforms.guard import Checker
 from playfield.runs.finding import find_agent_file
@@ -62,8 +63,12 @@ class Agent:
         priorities = Priorities.of(objectives, weights, order, decision_values)
         return replace(self._policy, priorities=priorities)
 
-    def reset(self, seed: int | None = None) -> None:
-        """Forget the last game. `seed` is for an agent that samples its actions."""
+    def reset(self, seed: int | None = None, *, seat: int = 0) -> None:
+        """Forget the last game. `seed` is for an agent that samples its actions, and `seat` for
+        one with a policy for each seat."""
+        if not isinstance(seat, int | np.integer) or seat < 0:
+            raise BadInputError(f"A seat is a number from 0, not {seat!r}.")
+        self._seat = seat
         self._memory, self._fresh = self._policy.start(1), True
         self._random = Streams(derive(secrets.randbits(63) if seed is None else seed, "agent", 1))
 
@@ -81,6 +86,7 @@ class Agent:
             fresh=np.array([self._fresh]),
             playing=_ONE,
             reward=np.array([reward], float),
+            seat=np.array([self._seat]),
             random=self._random,
         )
         decision = self._policy.act(sight, self._memory)
@@ -93,6 +99,8 @@ class Agent:
         now.moved[:] = True
         if legal is None and isinstance(obs, dict):
             legal = obs.get("action_mask")
+        if isinstance(obs, dict) and list(spec.parts) == [ROOT]:  # from make_pettingzoo
+            obs = obs.get("observation", obs)
         try:
             write_observation(now, spec, 0, obs)
             if legal is not None:

@@ -1,4 +1,4 @@
-"""Making a game outside training: `make_gymnasium`, and the checks behind `playfield check`."""
+"""Making a game outside training: for other libraries, and for `playfield check`."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -8,12 +8,14 @@ import gymnasium
 
 from playfield.arena.conformance import Finding, check_game
 from playfield.core.errors import BadInputError
+from playfield.core.game import Game
 from playfield.core.settings import flag, plain_keys
 from playfield.games.build import open_game, probe_game
 from playfield.games.exported import GymnasiumGame
 from playfield.games.names import GameLike, look_up
 from playfield.games.recipe import GameName, Recipe
-from playfield.games.settings import Aids, Rules, ViewSettings
+from playfield.games.settings import Aids, Rivalry, Rules, ViewSettings
+from playfield.games.zoo.catalogue import import_pettingzoo
 from playfield.runs.config import make_recipe
 from playfield.runs.layers import Layer, merge
 from playfield.runs.presets import preset_layers
@@ -30,7 +32,7 @@ def plain_recipe(
     """The game with its usual rules, then those that an agent remembers, then the user's."""
     given = plain_keys(settings or {})
     for key in given:
-        if key in ViewSettings.__dataclass_fields__ or key in Aids.__dataclass_fields__:
+        if any(key in group.__dataclass_fields__ for group in (ViewSettings, Aids, Rivalry)):
             log.warning(
                 "%s only matters in training, so it has no effect here.", flag("game.", key)
             )
@@ -48,16 +50,53 @@ def make_gymnasium(
     game_settings: Mapping[str, Any] | None = None,
 ) -> gymnasium.Env[Any, Any]:
     """Any single-player game as a Gymnasium environment, with its rules and nothing else."""
+    opened = _open_one(game, render_mode, levels, game_settings, several_seats=False)
+    return GymnasiumGame(opened, render_mode)
+
+
+def make_pettingzoo(
+    game: GameLike,
+    *,
+    parallel: bool = False,
+    render_mode: str | None = None,
+    levels: Sequence[str] = (),
+    game_settings: Mapping[str, Any] | None = None,
+) -> Any:
+    """Any game with several seats as a PettingZoo environment: an AECEnv, or a ParallelEnv."""
+    import_pettingzoo("make_pettingzoo")
+    from pettingzoo.utils import parallel_to_aec
+
+    from playfield.games.zoo.exported import ParallelGame, TurnGame
+
+    opened = _open_one(game, render_mode, levels, game_settings, several_seats=True)
+    if not opened.spec.turn_based:
+        together = ParallelGame(opened, render_mode)
+        return together if parallel else parallel_to_aec(together)
+    if parallel:
+        opened.close()
+        raise BadInputError(f"{opened.spec.name} is played in turns. Leave out parallel=True.")
+    return TurnGame(opened, render_mode)
+
+
+def _open_one(
+    game: GameLike,
+    render_mode: str | None,
+    levels: Sequence[str],
+    settings: Mapping[str, Any] | None,
+    several_seats: bool,
+) -> Game:
     if render_mode not in (None, "rgb_array"):
         raise BadInputError(f"render_mode takes 'rgb_array' or None, not {render_mode!r}.")
-    recipe = plain_recipe(look_up(game), {"workers": 0, **(game_settings or {})}, levels)
-    probe = probe_game(recipe)
-    if not probe.spec.independent:
-        raise BadInputError(f"{probe.spec.name} is a vector environment already. Use it as it is.")
+    recipe = plain_recipe(look_up(game), {"workers": 0, **(settings or {})}, levels)
+    spec = (probe := probe_game(recipe)).spec
+    if not spec.independent:
+        raise BadInputError(f"{spec.name} is a vector environment already. Use it as it is.")
+    if spec.seats > 1 and not several_seats:
+        raise BadInputError(f"{spec.name} has {spec.seats} seats. Use make_pettingzoo.")
+    if spec.seats == 1 and several_seats:
+        raise BadInputError(f"{spec.name} is for one player. Use make_gymnasium.")
     workers = recipe.settings.hosting.workers or 0
-    return GymnasiumGame(
-        open_game(recipe, probe, 1, workers, render=bool(render_mode)), render_mode
-    )
+    return open_game(recipe, probe, 1, workers, render=bool(render_mode))
 
 
 def check(game: GameLike, settings: Mapping[str, Any] | None) -> list[Finding]:

@@ -23,7 +23,8 @@ def summaries(kind: str) -> dict[str, str]:
         from playfield.agents.scripted import SCRIPTED
 
         return {
-            name: (policy.__doc__ or "").rstrip(".").lower() for name, policy in SCRIPTED.items()
+            name: f"{script.game}: {script.summary}".removeprefix(": ")
+            for name, script in SCRIPTED.items()
         }
     raise BadInputError(
         f"Cannot list '{kind}'.{did_you_mean(kind, KINDS)} Choose from {', '.join(KINDS)}."

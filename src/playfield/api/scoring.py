@@ -14,8 +14,9 @@ from playfield.core.machine import usable_cores
 from playfield.core.settings import parse, plain_keys
 from playfield.games.build import choose_workers, open_game
 from playfield.games.names import GameLike
+from playfield.runs.finding import agent_names
 from playfield.runs.settings import ScoringSettings
-from playfield.ui.progress import StatusLine
+from playfield.ui.progress import counting_games
 
 
 def evaluate(
@@ -25,6 +26,7 @@ def evaluate(
     episodes: int | str = 30,
     seed: int = 0,
     levels: Sequence[str] = (),
+    opponents: Sequence[str | Path] = (),
     greedy: bool | None = None,
     epsilon: float | None = None,
     weights: Mapping[str, float] | None = None,
@@ -37,7 +39,13 @@ def evaluate(
 ) -> Evaluation:
     """Play whole games and give their raw scores. See docs/api.md."""
     settings = _settings(
-        episodes=episodes, seed=seed, levels=levels, greedy=greedy, epsilon=epsilon, cores=cores
+        episodes=episodes,
+        seed=seed,
+        levels=levels,
+        opponents=agent_names(opponents),
+        greedy=greedy,
+        epsilon=epsilon,
+        cores=cores,
     )
     pairing = pair(
         agent, game, game_settings, settings, trust_code, (weights, order, decision_values)
@@ -56,6 +64,7 @@ def watch(
     episodes: int | str = 1,
     seed: int = 0,
     levels: Sequence[str] = (),
+    opponents: Sequence[str | Path] = (),
     greedy: bool | None = None,
     epsilon: float | None = None,
     weights: Mapping[str, float] | None = None,
@@ -70,7 +79,12 @@ def watch(
 
     check_video_path(Path(video))
     settings = _settings(
-        episodes=episodes, seed=seed, levels=levels, greedy=greedy, epsilon=epsilon
+        episodes=episodes,
+        seed=seed,
+        levels=levels,
+        opponents=agent_names(opponents),
+        greedy=greedy,
+        epsilon=epsilon,
     )
     pairing = pair(
         agent, game, game_settings, settings, trust_code, (weights, order, decision_values)
@@ -106,23 +120,16 @@ def _score(
     progress: bool,
     observer: Callable[[Moment], None],
 ) -> Evaluation:
-    total, ended, steps = settings.episodes * max(1, len(game.spec.levels)), 0, 0
-    with StatusLine() as line:
+    with counting_games(settings.episodes * max(1, len(game.spec.levels)), progress) as count:
 
         def observe(moment: Moment) -> None:
-            nonlocal ended, steps
             observer(moment)
-            ended, steps = (
-                ended + int(moment.step.ended.sum()),
-                steps + int(moment.step.moved.sum()),
-            )
-            if progress:
-                line.show(ended / total, f"{ended:,} of {total:,} games  {steps:,} steps")
+            count(moment)
 
         return score(
             game,
-            pairing.policy,
-            agent=pairing.label,
+            pairing.agent,
+            pairing.opponents,
             rules=pairing.recipe.rules,
             games=settings.episodes,
             seed=settings.seed,

@@ -6,9 +6,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from playfield.agents.own import split_reference
 from playfield.core.errors import BadInputError, did_you_mean
 from playfield.games.names import GameLike, names_code
 from playfield.runs import folder
+from playfield.runs.finding import agent_names
 from playfield.runs.layers import Layer, read_config
 from playfield.runs.progress import Observer, Run
 from playfield.runs.sitting import Request, sit
@@ -36,6 +38,7 @@ def train(
     preset: str | None = None,
     init: str | Path | None = None,
     levels: Sequence[str] | None = None,
+    opponents: Sequence[str | Path] | None = None,
     eval_every: int | str | None = None,
     eval_episodes: int | None = None,
     checkpoint_seconds: float | None = None,
@@ -61,6 +64,7 @@ def train(
         "preset": preset,
         "init": init and str(init),
         "levels": levels,
+        "opponents": opponents and agent_names(opponents),
         "eval_every": eval_every,
         "eval_episodes": eval_episodes,
         "checkpoint_seconds": checkpoint_seconds,
@@ -88,6 +92,7 @@ def resume(
     cores: int | None = None,
     device: str | None = None,
     game: GameLike | None = None,
+    opponents: Sequence[str | Path] | None = None,
     game_settings: Settings = None,
     network: Any = None,
     callback: Observer | None = None,
@@ -103,6 +108,7 @@ def resume(
         minutes=minutes,
         cores=cores,
         device=device,
+        opponents=opponents,
         game_settings=game_settings,
         network=network,
         callback=callback,
@@ -146,5 +152,7 @@ def run_request(
 
 def uses_own_code(run: Path, in_training: bool) -> bool:
     """Whether playing the run's agent, or training it further, needs --trust-code."""
-    game = read_config(run / folder.CONFIG).game
-    return names_code(game["name"]) or (in_training and bool(game["shaping"]))
+    config = read_config(run / folder.CONFIG)
+    own_opponents = any(map(split_reference, config.run.get("opponents", ())))
+    trains_with_code = own_opponents or bool(config.game["shaping"])
+    return names_code(config.game["name"]) or (in_training and trains_with_code)

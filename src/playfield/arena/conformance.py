@@ -34,20 +34,21 @@ class _Player:
 
     def __init__(self, game: Game) -> None:
         self.game, copies = game, game.spec.copies
-        self.random = Streams(derive(0, "conformance", copies))
+        self.random = Streams(derive(0, "conformance", copies * game.spec.seats))
         self.everyone = np.ones(copies, bool)
         self.now = self.reset(self.everyone)
 
     def reset(self, which: np.ndarray) -> Step:
-        seeds = self.random.bits(1, which)[:, 0]
+        seats = self.game.spec.seats
+        seeds = self.random.bits(1, which.repeat(seats))[::seats, 0]
         return self.game.reset(which, seeds, np.zeros(len(which), int))
 
     def play(self, steps: int, active: np.ndarray | None = None) -> Iterator[Step]:
-        active = self.everyone if active is None else active
+        spec, active = self.game.spec, self.everyone if active is None else active
         for _ in range(steps):
-            legal = None if self.now.legal is None else self.now.legal[:, 0]
-            actions = self.game.spec.actions.random(self.random, legal, active)
-            self.now = self.game.step(actions[:, None], active)
+            legal = None if self.now.legal is None else np.concatenate(self.now.legal)
+            actions = spec.actions.random(self.random, legal, active.repeat(spec.seats))
+            self.now = self.game.step(actions.reshape(spec.copies, spec.seats, -1), active)
             yield self.now
             if self.now.ended.any():
                 self.now = self.reset(self.now.ended)

@@ -1,16 +1,16 @@
 """Raw whole-game scores, with an interval."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from playfield.arena.play import Moment, play
-from playfield.arena.statistics import bootstrap_interval, human_normalised
+from playfield.arena.statistics import bootstrap_interval, human_normalised, outcomes
+from playfield.arena.table import Contestant
 from playfield.core import limits
 from playfield.core.game import Game, GameSpec
 from playfield.core.machine import check_memory
-from playfield.core.policy import Policy
 from playfield.games.build import choose_workers, memory_for_copies, open_game
 from playfield.games.recipe import Probe, Recipe
 from playfield.games.settings import Rules
@@ -32,7 +32,7 @@ class Evaluation:
     truncated: int
     """How many games a time limit cut off."""
     metrics: dict[str, float]
-    """Means of the game's own measures."""
+    """Means of the game's own measures. With opponents, the shares of `wins` and `draws` too."""
     objectives: dict[str, float] = field(default_factory=dict)
     """The mean of each objective, in a game that has several. Scores are their plain sum."""
     human_normalised: float | None = None
@@ -58,20 +58,21 @@ def open_for_scoring(
 
 def score(
     game: Game,
-    policy: Policy,
+    agent: Contestant,
+    opponents: Sequence[Contestant],
     *,
-    agent: str,
     rules: Rules,
     games: int,
     seed: int,
     observer: Callable[[Moment], None] = lambda _: None,
 ) -> Evaluation:
-    """Play `games` games on each level."""
-    spec = game.spec
+    """Play `games` games on each level. The agent moves on by one seat for each."""
+    spec, agents = game.spec, [agent, *opponents]
+    lineups = _lineups(games, spec.seats, len(opponents))
     by_level = []
     for index, level in enumerate(spec.levels or (None,)):
-        moments = _observed(play(game, policy, games, seed, index), observer)
-        result = _summarise(moments, spec, games, agent, level)
+        moments = _observed(play(game, agents, lineups, seed, index), observer)
+        result = _summarise(moments, spec, lineups == 0, agent.name, level)
         if _comparable_with_people(rules):
             result = replace(
                 result, human_normalised=human_normalised(level or spec.name, result.mean)
@@ -80,8 +81,18 @@ def score(
     return _pool(by_level) if spec.levels else by_level[0]
 
 
+def _lineups(games: int, seats: int, opponents: int) -> np.ndarray:
+    """Agent 0 meets each mix of the opponents from every seat."""
+    number = np.arange(games)[:, None]
+    chairs = (np.arange(seats) - number) % seats
+    turn = number // seats * (seats - 1) + chairs - 1
+    return np.where(chairs, 1 + turn % max(1, opponents), 0)
+
+
 def _observed(moments: Iterable[Moment], observer: Callable[[Moment], None]) -> Iterable[Moment]:
     for moment in moments:
+        if moment.faults:
+            raise moment.faults[0].failure()
         observer(moment)
         yield moment
 
@@ -91,17 +102,23 @@ def _comparable_with_people(rules: Rules) -> bool:
 
 
 def _summarise(
-    moments: Iterable[Moment], spec: GameSpec, games: int, agent: str, level: str | None
+    moments: Iterable[Moment], spec: GameSpec, own: np.ndarray, agent: str, level: str | None
 ) -> Evaluation:
+    """`own` [games, P] marks the agent's seat."""
+    games, standings = len(own), np.zeros(own.shape)
     scores, lengths = np.zeros((games, len(spec.objectives))), np.zeros(games, int)
     metrics, truncated = dict.fromkeys(spec.metrics, 0.0), 0
     for moment in moments:
         if finished := moment.step.finished:
             numbers = moment.first_game + finished.copy
-            scores[numbers], lengths[numbers] = finished.score[:, 0], finished.length
+            scores[numbers], lengths[numbers] = finished.score[own[numbers]], finished.length
+            standings[numbers] = finished.standing
             truncated += int(finished.truncated.sum())
             for name, values in finished.metrics.items():
-                metrics[name] += float(values.sum())
+                metrics[name] += float(values.reshape(len(numbers), -1)[own[numbers]].sum())
+    if spec.seats > 1:
+        results = outcomes(standings, own)
+        metrics |= {"wins": int((results > 0).sum()), "draws": int((results == 0).sum())}
     totals, means = scores.sum(axis=1), scores.mean(axis=0).tolist()
     return Evaluation(
         agent=agent,

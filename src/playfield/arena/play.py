@@ -1,13 +1,13 @@
-"""The one loop that plays whole games. Evaluation and video consume it."""
+"""The one loop that plays whole games. Evaluation, video, matches and races consume it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from playfield.arena.table import Contestant, Fault, Table
 from playfield.core.game import Game, Step
-from playfield.core.policy import Policy, Sight
-from playfield.core.seeding import Streams, branch, derive
+from playfield.core.seeding import branch, derive
 
 
 @dataclass(frozen=True)
@@ -15,34 +15,37 @@ class Moment:
     step: Step
     first_game: int
     """Copy i is playing game number `first_game + i`."""
+    faults: Sequence[Fault] = ()
 
 
-def play(game: Game, policy: Policy, games: int, seed: int, level: int = 0) -> Iterator[Moment]:
-    """Yield every reset and step of `games` whole games.
+def play(
+    game: Game,
+    agents: Sequence[Contestant],
+    lineups: np.ndarray,
+    seed: int,
+    levels: np.ndarray | int = 0,
+) -> Iterator[Moment]:
+    """Yield every reset and step of some whole games. `lineups` [games, P] is the agent in each
+    seat, and `levels` is one index, or one for each game.
 
     Each copy plays one game a round, so short games are not over-counted. Game k follows from
     `seed` and k alone, however many copies there are.
     """
-    copies = game.spec.copies
-    all_seeds = derive(seed, "evaluation games", games + copies)
-    memory = policy.start(copies)
-    for first in range(0, games, copies):
-        seeds, playing = all_seeds[first : first + copies], np.arange(copies) < games - first
-        random = Streams(branch(seeds, "policy"))
-        starting = playing | (not game.spec.independent)
-        step = game.reset(starting, seeds, np.full(copies, level))
+    spec, games = game.spec, len(lineups)
+    all_seeds = derive(seed, "evaluation games", games + spec.copies)
+    moves = np.zeros((spec.copies, spec.seats, spec.actions.width), spec.actions.dtype)
+    for first in range(0, games, spec.copies):
+        numbers = np.arange(first, first + spec.copies)
+        seeds, playing, numbers = all_seeds[numbers], numbers < games, numbers % games
+        own_seeds = [branch(seeds, f"policy{seat or ''}") for seat in range(spec.seats)]
+        table = Table(spec, agents, lineups[numbers], np.column_stack(own_seeds))
+        starting = playing | (not spec.independent)
+        step = game.reset(starting, seeds, np.broadcast_to(levels, games)[numbers])
         yield Moment(step, first)
         while playing.any():
-            sight = Sight(
-                obs={name: part[:, 0] for name, part in step.obs.items()},
-                legal=None if step.legal is None else step.legal[:, 0],
-                fresh=step.fresh,
-                playing=playing,
-                reward=step.extras["raw_reward"],
-                random=random,
-            )
-            decision = policy.act(sight, memory)
-            memory = decision.memory
-            step = game.step(decision.actions[:, None], playing)
+            table.act(step, playing, moves)
+            step = game.step(moves, playing)
+            table.note(step)
             playing = playing & ~step.ended
-            yield Moment(step, first)
+            faults, table.faults = table.faults, []
+            yield Moment(step, first, faults)

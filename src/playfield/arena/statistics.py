@@ -5,7 +5,10 @@ from importlib import resources
 
 import numpy as np
 
+ELO = 400 / np.log(10)
+"""Rating points for each unit of log-odds."""
 _RESAMPLES = 2000
+_NEWTON_STEPS = 50
 
 
 def bootstrap_interval(scores: np.ndarray) -> tuple[float, float]:
@@ -14,6 +17,33 @@ def bootstrap_interval(scores: np.ndarray) -> tuple[float, float]:
     means = [rng.choice(scores, len(scores)).mean() for _ in range(_RESAMPLES)]
     low, high = np.percentile(means, [2.5, 97.5])
     return float(low), float(high)
+
+
+def points(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """1 where the first standing is the higher, and a half for a tie."""
+    return np.where(np.isclose(own, other, rtol=1e-12, atol=1e-9), 0.5, own > other)
+
+
+def outcomes(standings: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """For the agent that holds the seats marked in `own` [games, P]: 1 for a game in which it
+    alone came first, 0 for one in which it shared first place, and otherwise -1."""
+    first = points(standings, standings.max(axis=1, keepdims=True)) > 0
+    return np.where((first & own).any(axis=1), ~(first & ~own).any(axis=1), -1)
+
+
+def ratings(won: np.ndarray) -> np.ndarray:
+    """Bradley-Terry strengths on the Elo scale, with mean 0, from the points that each agent took
+    from each other one, [..., A, A]. One added draw for each pair keeps them finite."""
+    count = won.shape[-1]
+    won = (won + 0.5) * (1 - np.eye(count))
+    meetings, strength = won + won.swapaxes(-1, -2), np.zeros(won.shape[:-1])
+    for _ in range(_NEWTON_STEPS):
+        chance = 1 / (1 + np.exp(strength[..., None, :] - strength[..., None]))
+        weights = meetings * chance * (1 - chance)
+        curvature = np.eye(count) * weights.sum(axis=-1, keepdims=True) - weights + 1
+        surplus = (won - meetings * chance).sum(axis=-1, keepdims=True)
+        strength += np.linalg.solve(curvature, surplus)[..., 0].clip(-1, 1)
+    return np.asarray(ELO * (strength - strength.mean(axis=-1, keepdims=True)))
 
 
 def human_normalised(game: str, score: float) -> float | None:

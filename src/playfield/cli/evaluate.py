@@ -11,7 +11,7 @@ from playfield.runs.settings import ScoringSettings
 if TYPE_CHECKING:
     from playfield.arena.evaluation import Evaluation
 
-AGENT_HELP = "A run folder, an agent file, or `random`."
+AGENT_HELP = "A run folder, an agent file, FILE.py[:NAME], or a name in `playfield list agents`."
 
 
 def parser() -> Parser:
@@ -26,7 +26,7 @@ def parser() -> Parser:
 
 def add_playing_flags(parser: Parser) -> None:
     parser.add_argument("--game", help="By default, the game that the agent was trained on.")
-    parser.add_settings(ScoringSettings, ("episodes", "seed", "levels"))
+    parser.add_settings(ScoringSettings, ("episodes", "seed", "levels", "opponents"))
     rule = parser.add_mutually_exclusive_group()
     rule.add_argument(
         "--greedy", action="store_const", const=True, help="Take the likeliest action."
@@ -65,7 +65,8 @@ def playing_options(arguments: Namespace) -> dict[str, Any]:
 def same_game_flags(arguments: Namespace) -> list[str]:
     """What the next command needs in order to find the same game."""
     game = ["--game", arguments.game] if arguments.game else []
-    return game + ["--trust-code"] * arguments.trust_code
+    opponents = ["--opponents", *arguments.opponents] if arguments.opponents else []
+    return game + opponents + ["--trust-code"] * arguments.trust_code
 
 
 def run(arguments: Namespace) -> Result:

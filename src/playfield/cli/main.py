@@ -22,6 +22,8 @@ _COMMANDS = {
     "resume": ("resume", "continue a run from its last checkpoint"),
     "eval": ("evaluate", "score agents on whole games"),
     "watch": ("watch", "record an agent as mp4 or GIF"),
+    "match": ("match", "play agents against each other, and rate them"),
+    "export": ("export", "write an agent as a file for Kaggle"),
     "check": ("check", "test a game of your own, and say what to fix"),
     "list": ("listing", "list the games, algos, presets or agents"),
 }

@@ -19,6 +19,7 @@ _METAVARS = {
     "checkpoint_seconds": "S",
     "epsilon": "E",
 }
+_LISTS = {"levels": "LEVEL", "opponents": "AGENT"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -42,8 +43,8 @@ class Parser(argparse.ArgumentParser):
             options: dict[str, Any] = {"metavar": _METAVARS.get(name, "N")}
             if fields[name].type is bool:
                 options = {"action": "store_const", "const": True}
-            elif name == "levels":
-                options = {"nargs": "+", "metavar": "LEVEL"}
+            elif name in _LISTS:
+                options = {"nargs": "+", "metavar": _LISTS[name]}
             self.add_argument(flag("", name), help=fields[name].metadata["help"], **options)
 
     def add_trust(self) -> None:

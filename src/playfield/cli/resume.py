@@ -17,6 +17,7 @@ def parser() -> Parser:
         RunSettings, ("steps", "minutes", "until", "cores", "device", "checkpoint_seconds")
     )
     parser.add_argument("--game", help="Your own game, named again.")
+    parser.add_argument("--opponents", nargs="+", metavar="AGENT", help="The same, named again.")
     parser.add_trust()
     parser.add_sections("game")
     return parser

@@ -76,6 +76,21 @@ class ActionLayout:
             row[columns] = np.ravel(value)
         return np.asarray(row - self._origin)
 
+    def try_encode(self, action: Any) -> np.ndarray | None:
+        """None for what is no action."""
+        try:
+            row = self.encode(action)
+        except (TypeError, ValueError, KeyError, IndexError, OverflowError):
+            return None
+        choices = row[: len(self.sizes)]
+        fits = np.isfinite(row).all() and ((choices >= 0) & (choices < self.sizes)).all()
+        return row if fits else None
+
+    def allows(self, legal: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """For masks [n, choices] and actions [n, width], whether each action is legal."""
+        flags = rows[:, : len(self.sizes)].astype(int) + self.offsets
+        return np.asarray(np.take_along_axis(legal, flags, axis=1).all(axis=1))
+
     def empty_masks(self, legal: np.ndarray) -> np.ndarray:
         """For masks [..., choices], whether some choice has no legal option, [...]."""
         return np.asarray(~np.logical_or.reduceat(legal, self.offsets, axis=-1).all(axis=-1))

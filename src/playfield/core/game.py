@@ -28,10 +28,13 @@ class GameSpec:
     copies: int = 1
     seats: int = 1
     objectives: tuple[str, ...] = ("reward",)
+    turn_based: bool = False
+    """Whether the seats choose one at a time."""
     masked: bool = False
     """Whether steps say which actions are legal."""
     extras: Mapping[str, type] = field(default_factory=dict)
-    """The name and dtype of each [N] array in `Step.extras`."""
+    """The name and dtype of each array that the source puts in `Step.extras`: [N], or with
+    several seats [N, P]. There, `standing` ranks the seats in place of their scores."""
     metrics: tuple[str, ...] = ()
     """The extras whose last value is reported with each whole game."""
     levels: tuple[str, ...] = ()
@@ -65,7 +68,8 @@ class Finished:
     length: np.ndarray  # [M]
     level: np.ndarray  # [M], an index into `GameSpec.levels`
     truncated: np.ndarray  # [M]
-    metrics: Arrays  # [M] each
+    metrics: Arrays  # [M] each, or [M, P]
+    standing: np.ndarray  # [M, P], higher is better
 
     @property
     def totals(self) -> np.ndarray:
@@ -78,6 +82,7 @@ class Step:
     """The whole batch after a reset or a step. Its arrays belong to the caller.
 
     A copy that neither moved nor restarted shows its unchanged observation, with no reward.
+    A seat that is out shows as terminated at every later move of its game.
     """
 
     obs: Arrays  # [N, P, ...] each
@@ -99,6 +104,7 @@ class Step:
     @classmethod
     def blank(cls, spec: GameSpec) -> "Step":
         seats = (spec.copies, spec.seats)
+        each = seats if spec.seats > 1 else spec.copies
         return cls(
             obs={
                 name: np.zeros(seats + (part.shape or ()), part.dtype)
@@ -113,7 +119,7 @@ class Step:
             fresh=np.zeros(spec.copies, bool),
             frames=np.zeros(spec.copies, np.int64),
             closed=np.zeros(spec.copies, bool),
-            extras={name: np.zeros(spec.copies, kind) for name, kind in spec.extras.items()},
+            extras={name: np.zeros(each, kind) for name, kind in spec.extras.items()},
         )
 
     @classmethod
@@ -144,6 +150,11 @@ class Step:
     def ended(self) -> np.ndarray:
         """The copies in which this step ended the episode of every seat, [N]."""
         return np.asarray((self.terminated | self.truncated).all(axis=1))
+
+
+def standing(scores: np.ndarray, extras: Arrays) -> np.ndarray:
+    """What ranks the seats, [N, P], from their scores [N, P, K]."""
+    return np.asarray(extras.get("standing", scores.sum(axis=2)))
 
 
 _PLAIN_FIELDS = (

@@ -26,6 +26,8 @@ class StoredPolicy(Policy, Protocol):
 
 
 class Learner(Protocol):
+    """It may also have `files()`, giving bytes by name, for the run folder at each checkpoint."""
+
     spec: GameSpec
     """Of the game as the learner plays it."""
     metric_names: tuple[str, ...]

@@ -9,6 +9,7 @@ MENU_ACTIONS = 4096
 OBJECTIVES = 64
 SPACE_DEPTH = 16
 CONFIG_BYTES = 1_000_000
+TRACK_FILE_BYTES = 50_000_000
 ROM_BYTES = 1_000_000
 REPLAYED_ACTIONS = 20_000
 """A game with no snapshots is restored by replaying at most this many actions."""

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from playfield.core.errors import GameError
 from playfield.core.game import Arrays
 from playfield.core.seeding import Streams
 
@@ -18,6 +19,7 @@ class Sight:
     fresh: np.ndarray  # [n], a new game has begun, so the row's memory is void
     playing: np.ndarray  # [n], the other rows' actions are ignored
     reward: np.ndarray  # [n], the raw reward for the previous action
+    seat: np.ndarray  # [n]
     random: Streams
 
     def draw(self, width: int) -> np.ndarray:
@@ -30,6 +32,8 @@ class Decision:
     actions: np.ndarray  # [n, width]
     memory: Any
     extras: Arrays = field(default_factory=dict)
+    faults: dict[int, GameError] = field(default_factory=dict)
+    """The rows in which the user's own agent failed to choose."""
 
 
 def spread(values: np.ndarray, playing: np.ndarray) -> np.ndarray:
@@ -41,6 +45,7 @@ def spread(values: np.ndarray, playing: np.ndarray) -> np.ndarray:
 
 class Policy(Protocol):
     def start(self, rows: int) -> Any:
-        """The memory of `rows` players. The caller holds it, so one policy can serve many."""
+        """The memory of `rows` players. The caller holds it, so one policy can serve many.
+        Unless the policy is the user's own code, it is `Arrays`, which a checkpoint can keep."""
 
     def act(self, sight: Sight, memory: Any) -> Decision: ...

@@ -20,6 +20,15 @@ class Chunk:
     read: Callable[[], Tree]
 
 
+def rename_chunks(node: Any, prefix: str) -> Any:
+    """Keeps apart the chunks of learners that share a run."""
+    if isinstance(node, dict):
+        return {key: rename_chunks(value, prefix) for key, value in node.items()}
+    if isinstance(node, list):
+        return [rename_chunks(value, prefix) for value in node]
+    return Chunk(prefix + node.name, node.read) if isinstance(node, Chunk) else node
+
+
 def take_arrays(node: Any, arrays: dict[str, np.ndarray], path: str = "") -> Any:
     """Move a tree's arrays into `arrays`, and return the JSON that remains."""
     if isinstance(node, np.ndarray):

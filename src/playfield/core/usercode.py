@@ -32,11 +32,15 @@ def pin(reference: str) -> str:
         raise BadInputError(f"'{reference}' must name a class or function, as in my_file.py:Name.")
     if not source.lower().endswith(".py"):
         return reference
+    return f"{find_file(source)}:{name}"
+
+
+def find_file(source: str) -> Path:
     path = Path(source).expanduser()
     if not path.is_file():
         close = did_you_mean(path.name, (file.name for file in path.parent.glob("*.py")))
         raise BadInputError(f"There is no file {source}.{close}")
-    return f"{path.resolve()}:{name}"
+    return path.resolve()
 
 
 def import_module(name: str) -> ModuleType:

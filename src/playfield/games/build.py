@@ -1,6 +1,7 @@
 """Putting a game together: source, pool, referee and, for training, aids, view and restarts."""
 
 import logging
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
@@ -64,6 +65,11 @@ def probe_game(recipe: Recipe) -> Probe:
 def _check_rules(recipe: Recipe, spec: GameSpec) -> None:
     rules = recipe.rules
     check_size(sum(int(np.prod(part.shape or ())) for part in spec.parts.values()))
+    if spec.seats > 1 and (FrameRules.needed(rules) or rules.end_points):
+        raise BadInputError(
+            f"{spec.name} has several seats. Leave out --game.frame-skip, --game.max-pool, "
+            "--game.sticky, --game.noops and --game.end-points, which are for one player."
+        )
     if not spec.independent and FrameRules.needed(rules):
         raise BadInputError(
             "A vector environment cannot hold one copy still, which --game.frame-skip, "
@@ -132,15 +138,24 @@ def open_game(
     return Referee(Guard(source), recipe.rules, fallback_steps)
 
 
-def open_for_training(recipe: Recipe, probe: Probe, seed: int, workers: int) -> AutoRestart:
-    """The game as a learner meets it: with aids, through the view, and never over."""
+def open_for_training(
+    recipe: Recipe,
+    probe: Probe,
+    seed: int,
+    workers: int,
+    seat: Callable[[Game], Game] | None = None,
+) -> AutoRestart:
+    """The game as a learner meets it: with aids, through the view, and never over.
+
+    `seat` turns a game with several seats into one with a single seat.
+    """
     settings = recipe.settings
     aids, view = settings.aids, settings.view
     shrink = _early_shrink(recipe, probe.spec)
     with ExitStack() as unless_built:
         game = open_game(recipe, probe, settings.hosting.copies, workers, shrink=shrink)
         unless_built.enter_context(game)
-        game = with_reward_aids(game, aids)
+        game = with_reward_aids(seat(game) if seat else game, aids)
         if aids.position_bonus:
             game = PositionBonus(game, aids)
         if aids.pixel_bonus:

@@ -14,6 +14,7 @@ _FAMILIES = {
     "atari": "playfield.games.atari.game",
     "gymnasium": "playfield.games.gym.family",
     "envpool": "playfield.games.gym.family",
+    "pettingzoo": "playfield.games.gym.family",
     "user": "playfield.games.gym.family",
 }
 

@@ -13,8 +13,9 @@ import gymnasium
 from playfield.core import usercode
 from playfield.core.errors import BadInputError, did_you_mean, missing_extra
 from playfield.games.atari import roms
-from playfield.games.builtin.registry import BUILT_IN
+from playfield.games.builtin.registry import BUILT_IN, kernel_of
 from playfield.games.recipe import GameName
+from playfield.games.zoo import catalogue
 
 GameLike = str | Path | Callable[..., Any]
 
@@ -57,7 +58,9 @@ def _match(name: str, options: Sequence[str]) -> str | None:
 
 def names_code(name: str) -> bool:
     """Whether playing the game of this name would import the user's code."""
-    plain = name.startswith((_FROM_PYTHON, "envpool:")) or name.lower().endswith(roms.SUFFIXES)
+    plain = name.startswith((_FROM_PYTHON, "envpool:", catalogue.PREFIX)) or name.lower().endswith(
+        roms.SUFFIXES
+    )
     return ":" in name and not plain
 
 
@@ -89,7 +92,9 @@ def look_up(game: GameLike) -> GameName:
     if name.startswith("envpool:"):
         procgen = name.split("-v")[0].endswith(("Easy", "Hard", "Extreme", "Memory"))
         return GameName(name=name, family="envpool", group="procgen" if procgen else "")
-    if name.startswith(("retro:", "pettingzoo:", "remote:")):
+    if name.startswith(catalogue.PREFIX):
+        return GameName(name=catalogue.look_up(name), family="pettingzoo", group="pettingzoo")
+    if name.startswith(("retro:", "remote:")):
         raise BadInputError(
             f"This Playfield has no {name.split(':')[0]}: games. See `playfield list games`, or "
             "give a Gymnasium environment of your own as FILE.py:Name."
@@ -106,6 +111,8 @@ def look_up_levels(game: GameName, levels: Sequence[str]) -> tuple[str, ...]:
         if game.name == _SEVERAL_ATARI_GAMES:
             raise BadInputError("Say which Atari games to play, as in: --levels pong breakout")
         return ()
+    if game.family == "builtin" and (own := kernel_of(game.name).levels):
+        return tuple(dict.fromkeys(own.load(level)[0] for level in levels))
     if game.family != "atari":
         raise BadInputError(f"{game.name} has no levels. Leave out --levels.")
     found = [look_up(level) for level in levels]
@@ -116,10 +123,12 @@ def look_up_levels(game: GameName, levels: Sequence[str]) -> tuple[str, ...]:
 
 
 def all_names() -> list[str]:
-    """Built-in games, Atari games, then the ids of the Gymnasium families that are installed."""
+    """Built-in games, Atari games, then those of the other families that are installed."""
     for start in _REGISTRARS:
         with suppress(BadInputError):
             _register(start)
+    with suppress(BadInputError):
+        return _known_names() + catalogue.names()
     return _known_names()
 
 

@@ -15,7 +15,7 @@ class GameName:
 
     name: str
     family: str
-    """Which source plays it: builtin, atari, gymnasium, envpool or user."""
+    """Which source plays it: builtin, atari, gymnasium, envpool, pettingzoo or user."""
     group: str = ""
     """The relatives that it shares a preset with, such as mujoco."""
     rules: dict[str, Any] = field(default_factory=dict)

@@ -10,7 +10,7 @@ from playfield.core.errors import BadInputError
 from playfield.core.settings import as_values, check_keys, flag, parse, plain_keys, setting
 
 _ATARI = ("atari",)
-_ENVIRONMENTS = ("gymnasium", "envpool", "user", "builtin")
+_ENVIRONMENTS = ("gymnasium", "envpool", "user", "builtin", "pettingzoo")
 _LONGEST_SIDE = 2048
 _Observation = Literal["default", "rgb", "grey", "palette", "ram", "state", "pixels", "map", "rays"]
 
@@ -86,6 +86,9 @@ class ViewSettings:
     buttons: tuple[str, ...] = setting(
         (), "For a pad: choose among these presses, such as NOOP,LEFT,RIGHT+B, or the set sonic."
     )
+    egocentric: bool = setting(
+        False, "hungry-geese: see the board from the head, and choose left, straight or right."
+    )
 
     def __post_init__(self) -> None:
         if self.crop and (len(self.crop) != 2 or self.crop[0] > self.crop[1]):
@@ -118,12 +121,31 @@ class Aids:
     )
     reward_scale: float = setting(1.0, "Multiply rewards by this.", 1e-9, 1e9)
     unscaled: tuple[str, ...] = setting((), "Games and levels that reward-scale leaves alone.")
+    progress_bonus: float = setting(
+        0.0, "Pay this times each gain in the game's own measure `progress`.", 0, 1e6
+    )
     position_bonus: float = setting(0.0, "Bonus for a rarely reached score; try 0.002.", 0, 1e6)
     pixel_bonus: float = setting(0.0, "Bonus for a rarely seen picture; try 0.002.", 0, 1e6)
     bonus_per_level: bool = setting(False, "Count visits for each level apart.")
     colour_jitter: bool = setting(False, "Recolour RGB pictures at random, once a game.")
     resample: Literal["episode", "request"] = setting(
         "episode", "Draw a copy's level at every restart, or keep it until the learner asks."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rivalry:
+    """Training in a game with several seats. All but the first are for self-play."""
+
+    placing: bool = setting(False, "Learn only from the final place: 1 for first, -1 for last.")
+    per_seat: bool = setting(False, "Learn a policy for each seat, not one for all.")
+    snapshot_every: int = setting(
+        50_000, "Steps between the past selves that join the pool.", 1, 10**15
+    )
+    pool: int = setting(20, "Past selves kept. The one most easily beaten makes way.", 1, 1000)
+    past_share: float = setting(0.3, "The share of the opponents that are past selves.", 0, 1)
+    opponent_epsilon: float = setting(
+        0.05, "The chance that such an opponent moves at random, which varies the games.", 0, 1
     )
 
 
@@ -135,10 +157,18 @@ class Hosting:
     workers: int | None = setting(
         None, "Worker processes. 0 plays in this process; none chooses. Play is the same.", 0, 1024
     )
-    timeout: float = setting(60.0, "Seconds to wait for one step of one copy.", 0.1, 10**7)
+    timeout: float = setting(
+        60.0, "Seconds to wait for one step of one copy, or one move of an agent file.", 0.1, 10**7
+    )
 
 
-GROUPS: dict[str, Any] = {"hosting": Hosting, "rules": Rules, "view": ViewSettings, "aids": Aids}
+GROUPS: dict[str, Any] = {
+    "hosting": Hosting,
+    "rules": Rules,
+    "view": ViewSettings,
+    "aids": Aids,
+    "rivalry": Rivalry,
+}
 FIELDS = {item.name: item for group in GROUPS.values() for item in dataclasses.fields(group)}
 
 
@@ -148,6 +178,7 @@ class GameSettings:
     rules: Rules = field(default_factory=Rules)
     view: ViewSettings = field(default_factory=ViewSettings)
     aids: Aids = field(default_factory=Aids)
+    rivalry: Rivalry = field(default_factory=Rivalry)
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], family: str) -> "GameSettings":

@@ -10,6 +10,8 @@ from typing import Any
 
 import tomli_w
 
+from playfield.agents.own import split_reference
+from playfield.agents.scripted import is_scripted
 from playfield.algos.registry import ALGOS, DEFAULT_ALGO, look_up_algo
 from playfield.core import usercode
 from playfield.core.errors import BadInputError
@@ -21,6 +23,7 @@ from playfield.games.names import look_up, look_up_levels, names_code
 from playfield.games.recipe import GameName, Probe, Recipe
 from playfield.games.settings import GameSettings
 from playfield.games.transforms.pictures import find_pictures
+from playfield.runs.contestants import check_seats, pin_agents
 from playfield.runs.layers import CONFIG_VERSION, Layer, merge, read_config
 from playfield.runs.presets import algo_of, look_up_preset, preset_layers
 from playfield.runs.settings import BUDGETS, RunSettings
@@ -53,6 +56,8 @@ class Config:
             "--algo": self.algo,
             "--seed": self.run.seed,
             "--levels": list(self.recipe.levels),
+            # Files get moved.
+            "--opponents": [name if is_scripted(name) else "a file" for name in self.run.opponents],
             **{f"--game.{key}": value for key, value in values.items() if key not in _MAY_CHANGE},
             **{f"--algo.{key}": value for key, value in as_values(self.algo_settings).items()},
         }
@@ -124,6 +129,9 @@ def _refuse_code(file: Path, given: Layer, flags: Layer) -> None:
     named_in_file = [
         str(code) for key, code in references.items() if code and key not in flags.game
     ]
+    if "opponents" not in flags.run:
+        opponents = parse(RunSettings, {"opponents": given.run.get("opponents", ())}, "").opponents
+        named_in_file += filter(split_reference, opponents)
     if named_in_file:
         raise usercode.UntrustedCodeError(file, named_in_file)
 
@@ -136,6 +144,7 @@ def _tags(config: Config, probe: Probe) -> set[str]:
         "numbers": not pictures,
         "continuous": len(probe.spec.actions.low) > 0,
         "memory": getattr(config.algo_settings, "memory", "none") != "none",
+        "self-play": probe.spec.seats > 1 and not config.run.opponents,
     }
     return {tag for tag, holds in found.items() if holds}
 
@@ -145,6 +154,11 @@ def _complete(config: Config, probe: Probe, pictures: bool, resuming: bool) -> C
     run, recipe = config.run, config.recipe
     if run.budget is None and run.minutes is None:
         raise BadInputError("The run has no budget. Give --steps.")
+    check_seats(run.opponents, probe.spec)
+    if run.opponents and ALGOS[config.algo].fills_seats:
+        raise BadInputError(f"{config.algo} plays every seat itself. Leave out --opponents.")
+    if run.opponents and recipe.settings.rivalry.per_seat:
+        raise BadInputError("--game.per-seat is for self-play. Leave out it or --opponents.")
     if not probe.spec.independent:
         hosting = replace(recipe.settings.hosting, copies=probe.spec.copies)
         recipe = replace(recipe, settings=replace(recipe.settings, hosting=hosting))
@@ -154,4 +168,5 @@ def _complete(config: Config, probe: Probe, pictures: bool, resuming: bool) -> C
         seed=secrets.randbelow(2**31) if run.seed is None else run.seed,
         threads=threads if resuming else min(threads, cores),
         levels=recipe.levels,
+        opponents=pin_agents(run.opponents),
     )

@@ -1,10 +1,13 @@
 """From the AGENT that a user names to agent files."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from playfield.agents.files import AgentFile
-from playfield.agents.scripted import SCRIPTED
+from playfield.agents.own import split_reference
+from playfield.agents.scripted import SCRIPTED, is_scripted
 from playfield.core.errors import BadInputError, did_you_mean
+from playfield.core.usercode import find_file
 from playfield.runs import folder
 
 
@@ -23,14 +26,19 @@ def find_agent_file(path: Path) -> Path:
     neighbours = [str(neighbour) for neighbour in path.parent.glob("*")]
     raise BadInputError(
         f"There is no agent '{path}'.{did_you_mean(str(path), [*SCRIPTED, *neighbours])} "
-        f"Name a run folder, an agent file, or one of: {', '.join(SCRIPTED)}."
+        f"Name a run folder, an agent file, a Python file, or one of: {', '.join(SCRIPTED)}."
     )
+
+
+def agent_names(agents: Sequence[str | Path] | str | Path) -> list[str]:
+    """From a Python argument that holds one or several."""
+    return [str(agent) for agent in ([agents] if isinstance(agents, str | Path) else agents)]
 
 
 def expand(name: str) -> list[str]:
     """A folder of runs or agent files stands for all of them."""
     path = Path(name)
-    if name.lower() in SCRIPTED or not path.is_dir() or folder.is_run(path):
+    if is_scripted(name) or not path.is_dir() or folder.is_run(path):
         return [name]
     inside = [
         p for p in path.iterdir() if p.suffix == ".safetensors" or (p / folder.AGENT).is_file()
@@ -40,6 +48,8 @@ def expand(name: str) -> list[str]:
 
 def check_agent(name: str) -> str:
     """Refuse a missing or damaged agent now, rather than after the others have been scored."""
-    if name.lower() not in SCRIPTED:
+    if own := split_reference(name):
+        find_file(own[0])
+    elif not is_scripted(name):
         AgentFile.read(find_agent_file(Path(name)))
     return name

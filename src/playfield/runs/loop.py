@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 
 from playfield.core.errors import RunError
 from playfield.core.learner import Advance, Learner
+from playfield.core.storage import write_bytes
 from playfield.games.recipe import Probe
 from playfield.runs import folder
 from playfield.runs.checkpoints import Checkpoints
@@ -158,4 +159,6 @@ class TrainingLoop:
         save_agent(
             self._path / folder.AGENT, self._learner.policy(), self._config, self._probe, steps
         )
+        for name, data in getattr(self._learner, "files", dict)().items():
+            write_bytes(self._path / name, data)
         self._since_row["checkpoint_seconds"] += time.monotonic() - start

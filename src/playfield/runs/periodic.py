@@ -5,12 +5,14 @@ from pathlib import Path
 
 from playfield.agents.files import AgentFile
 from playfield.arena.evaluation import open_for_scoring, score
+from playfield.arena.table import Contestant
 from playfield.core.errors import BadInputError
 from playfield.core.game import Game
 from playfield.core.learner import StoredPolicy
 from playfield.core.machine import usable_cores
 from playfield.games.recipe import Probe
 from playfield.runs.config import Config
+from playfield.runs.contestants import opponents_for
 
 EVALUATION_METRICS = ("eval_mean", "eval_low", "eval_high")
 
@@ -50,11 +52,17 @@ class PeriodicEvaluation:
         run, recipe = self._config.run, self._config.recipe
         if self._game is None:
             cores = usable_cores(run.cores)
+            self._opponents = opponents_for(run.opponents, self._probe.spec, recipe)
             self._game = open_for_scoring(recipe, self._probe, run.eval_episodes, cores)
         # Not the seed that `eval` uses by default, which would flatter the agent chosen here.
         seed = (run.seed or 0) + 1
         result = score(
-            self._game, policy, agent="", rules=recipe.rules, games=run.eval_episodes, seed=seed
+            self._game,
+            Contestant("", policy),
+            self._opponents,
+            rules=recipe.rules,
+            games=run.eval_episodes,
+            seed=seed,
         )
         if self._best_score is None or result.mean >= self._best_score:
             save_agent(self._best, policy, self._config, self._probe, steps, result.mean)

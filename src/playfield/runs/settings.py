@@ -27,7 +27,10 @@ class RunSettings:
     )
     device: Literal["auto", "cpu", "cuda", "mps"] = setting("auto", "Where the network runs.")
     init: str = setting("", "Start from this agent's weights.")
-    levels: tuple[str, ...] = setting((), "The levels to play. For Atari, names of games.")
+    levels: tuple[str, ...] = setting((), "The levels to play. Atari: games. racing: tracks.")
+    opponents: tuple[str, ...] = setting(
+        (), "Agents to train against, in a game with several seats. By default, itself."
+    )
     eval_every: int = setting(0, "Evaluate every N steps, and keep the best agent.", 0, 10**15)
     eval_episodes: int = setting(10, "Games in each such evaluation.", 1, limits.EVALUATION_GAMES)
     checkpoint_seconds: float = setting(60.0, "Time between checkpoints.", 0, 10**9)
@@ -51,6 +54,17 @@ class ScoringSettings:
     episodes: int = setting(30, "Games to play on each level.", 1, limits.EVALUATION_GAMES)
     seed: int = setting(0, "The same seed plays the same games.", 0, _LARGEST)
     levels: tuple[str, ...] = setting((), "The levels to play. By default, the agent's own.")
+    opponents: tuple[str, ...] = setting(
+        (), "The agents in the other seats, if there are any. By default, random."
+    )
     greedy: bool | None = setting(None, "Take the likeliest action, or sample one.")
     epsilon: float | None = setting(None, "Act greedily, but at random with this chance.", 0, 1)
+    cores: int | None = setting(None, "Use at most this many. By default, all.", 1, 10**5)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchSettings:
+    games: int = setting(100, "Games for each group that meets.", 1, limits.EVALUATION_GAMES)
+    seed: int = setting(0, "The same seed plays the same games.", 0, _LARGEST)
+    levels: tuple[str, ...] = setting((), "The levels to play, in turn.")
     cores: int | None = setting(None, "Use at most this many. By default, all.", 1, 10**5)

@@ -9,7 +9,6 @@ from typing import Any
 
 from playfield.agents.files import AGENT, AgentFile
 from playfield.algos.context import Context
-from playfield.algos.registry import ALGOS
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.learner import Learner
 from playfield.core.machine import usable_cores
@@ -20,6 +19,7 @@ from playfield.runs.config import settle
 from playfield.runs.finding import find_agent_file
 from playfield.runs.fitting import fit_budget
 from playfield.runs.layers import Layer
+from playfield.runs.learners import build_learner
 from playfield.runs.logs import check_tensorboard
 from playfield.runs.loop import Ledger, TrainingLoop
 from playfield.runs.progress import FailedRunError, Observer, Run
@@ -111,7 +111,7 @@ class _Sitting:
             network=self._request.network,
             init=self._first_weights() if run.init and not self._resumption else None,
         )
-        learner = ALGOS[config.algo].build(config.algo_settings, context)
+        learner = build_learner(config, context)
         self._held.callback(learner.close)
         if self._resumption:
             self._resumption.restore(learner)

@@ -3,11 +3,14 @@
 import sys
 import time
 from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Self
 
 import rich.console
 import rich.progress
 
+from playfield.arena.play import Moment
 from playfield.runs.progress import Progress
 
 _PLAIN_SECONDS = 5.0
@@ -83,3 +86,18 @@ class TrainingDisplay(StatusLine):
         if now.done > then.done:
             text += f"  {duration((1 - now.done) * elapsed / (now.done - then.done))} left"
         self.show(now.done, text)
+
+
+@contextmanager
+def counting_games(total: int, shown: bool) -> Iterator[Callable[[Moment], None]]:
+    ended = steps = 0
+    with StatusLine() as line:
+
+        def count(moment: Moment) -> None:
+            nonlocal ended, steps
+            ended += int(moment.step.ended.sum())
+            steps += int(moment.step.moved.sum())
+            if shown:
+                line.show(ended / total, f"{ended:,} of {total:,} games  {steps:,} steps")
+
+        yield count

@@ -5,6 +5,7 @@ from PIL import Image, ImageDraw
 
 Point = tuple[float, float]
 
+SEAT_COLOURS = ("#ef4444", "#3b82f6", "#22c55e", "#eab308", "#a855f7", "#06b6d4")
 _OVERSAMPLING = 3
 
 
@@ -28,6 +29,9 @@ class Canvas:
         (x, y), (across, down) = centre, half_sizes
         corners = [self._place((x - across, y - down)), self._place((x + across, y + down))]
         self._pen.rectangle(corners, fill=colour)
+
+    def polygon(self, corners: np.ndarray, colour: str) -> None:
+        self._pen.polygon([self._place(corner) for corner in corners], fill=colour)
 
     def line(self, start: Point, end: Point, width: float, colour: str) -> None:
         ends = [self._place(start), self._place(end)]

@@ -1,6 +1,6 @@
 """The source that runs any built-in game's kernel."""
 
-import importlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,15 @@ from playfield.core.errors import BadInputError
 from playfield.core.game import GameSpec, Step
 from playfield.core.seeding import branch
 from playfield.core.settings import as_values, parse
-from playfield.core.spaces import ROOT
 from playfield.core.state import Tree, fill, snapshot
 from playfield.games.builtin.kernel import Kernel, Observation
-from playfield.games.builtin.registry import BUILT_IN
+from playfield.games.builtin.registry import kernel_of
 from playfield.games.recipe import Order, Probe, Recipe
 from playfield.games.source import Marker, Source
 
 
 def _kernel(recipe: Recipe) -> tuple[Kernel, Observation]:
-    kernel: Kernel = importlib.import_module(BUILT_IN[recipe.game.name]).KERNEL
+    kernel = kernel_of(recipe.game.name)
     return kernel, kernel.observations[recipe.observation(*kernel.observations)]
 
 
@@ -34,18 +33,23 @@ def _options(kernel: Kernel, recipe: Recipe) -> dict[str, Any]:
 
 def describe(recipe: Recipe) -> Probe:
     kernel, observation = _kernel(recipe)
-    _options(kernel, recipe)
+    sample = kernel.allocate(1, **_options(kernel, recipe))
+    ranking = ("standing",) if hasattr(sample, "standing") else ()
     spec = GameSpec(
         name=recipe.game.name,
         observation_space=observation.space,
         action_space=spaces.Discrete(kernel.actions),
+        seats=kernel.seats,
+        turn_based=kernel.turn_based,
+        masked=kernel.masked,
         objectives=kernel.objectives,
-        extras=dict.fromkeys(kernel.metrics, np.float64),
+        extras=dict.fromkeys(kernel.metrics + ranking, np.float64),
         metrics=kernel.metrics,
+        levels=recipe.levels,
         max_steps=kernel.max_steps,
         steps_per_second=kernel.steps_per_second,
     )
-    return Probe(spec=spec)
+    return Probe(spec=spec, copy_bytes=sum(array.nbytes for array in sample))
 
 
 def _squeeze(array: np.ndarray) -> np.ndarray:
@@ -56,30 +60,53 @@ def _squeeze(array: np.ndarray) -> np.ndarray:
 class BuiltIn(Source):
     def __init__(self, order: Order, marker: Marker) -> None:
         super().__init__(order, marker)
-        self._kernel, self._observation = _kernel(order.recipe)
-        self._state = self._kernel.allocate(
-            self.spec.copies, **_options(self._kernel, order.recipe)
-        )
+        kernel, self._observation = _kernel(order.recipe)
+        self._kernel = kernel
+        self._state = kernel.allocate(self.spec.copies, **_options(kernel, order.recipe))
+        self._shown = [part if kernel.seats > 1 else part[:, 0] for part in self.now.obs.values()]
+        self.levels: Sequence[Any] = ()
+        """As the kernel loads them. A generator of levels puts its own here."""
+        if kernel.levels:
+            names = self.spec.levels or (kernel.levels.default,)
+            self.levels = [kernel.levels.load(name)[1] for name in names]
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
         self.begin_reset(which)
         self._state.rng[which] = branch(seeds[which], "kernel")
+        if self._kernel.levels:
+            for i in np.flatnonzero(which).tolist():
+                self._kernel.levels.lay_out(self._state, i, self.levels[levels[i]])
         self._kernel.reset(self._state, which)
         return self._observe(which)
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        if self.now.legal is not None:
+            self._refuse_illegal(actions[..., 0], active, self.now.legal)
         now = self.begin_step(active)
         self._kernel.step(
             self._state, _squeeze(actions), active, _squeeze(now.reward), _squeeze(now.terminated)
         )
         return self._observe(active)
 
+    def _refuse_illegal(self, actions: np.ndarray, active: np.ndarray, legal: np.ndarray) -> None:
+        copies, seats = np.nonzero(self.now.to_act & active[:, None])
+        chosen = actions[copies, seats]
+        if not (allowed := legal[copies, seats, chosen]).all():
+            raise BadInputError(
+                f"{chosen[~allowed][0]} is not a legal action now. Choose one that the mask allows."
+            )
+
     def _observe(self, which: np.ndarray) -> Step:
         self.marker.mark(0)
-        self._observation.fill(self._state, which, self.now.obs[ROOT][:, 0])
-        for name, values in self.now.extras.items():
-            values[:] = getattr(self._state, name)
-        return self.now.copy()
+        now, state = self.now, self._state
+        self._observation.fill(state, which, *self._shown)
+        if self.spec.seats > 1:
+            now.to_act[:] = state.to_act
+        if now.legal is not None:
+            now.legal[:] = state.legal
+        for name, values in now.extras.items():
+            values[:] = getattr(state, name)
+        return now.copy()
 
     def render(self, copy: int) -> np.ndarray:
         return self._kernel.draw(self._state, copy)

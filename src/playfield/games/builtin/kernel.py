@@ -12,8 +12,28 @@ from numba import njit
 @dataclass(frozen=True)
 class Observation:
     space: Space[Any]
-    fill: Callable[[Any, np.ndarray, np.ndarray], None]
-    """fill(state, which [N], obs [N, ...]) writes what the marked copies show."""
+    fill: Callable[..., None]
+    """fill(state, which [N], *obs) writes what the marked copies show: an array [N, ...] for each
+    leaf of the space."""
+
+
+@dataclass(frozen=True)
+class Levels:
+    load: Callable[[str], tuple[str, Any]]
+    """load(name) gives the name in a form that holds from any folder, and the level."""
+    lay_out: Callable[[Any, int, Any], None]
+    """lay_out(state, copy, level) comes just before `reset`."""
+    default: str
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What a game's script knows beside the observation, [n] each."""
+
+    seat: np.ndarray
+    previous: np.ndarray
+    """Its last action in this game, or -1."""
+    uniform: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -23,6 +43,9 @@ class NoOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Kernel:
+    """With several seats, actions, rewards, flags, observations and metrics are [N, P, ...], and
+    the state has the field `to_act`, bool [N, P]."""
+
     allocate: Callable[..., Any]
     """allocate(copies, **options) gives a state, which has a field `rng`, uint64 [N]."""
     reset: Callable[[Any, np.ndarray], None]
@@ -42,6 +65,11 @@ class Kernel:
     objectives: tuple[str, ...] = ("reward",)
     options: Any = NoOptions
     """The dataclass of what --game.arg takes."""
+    seats: int = 1
+    turn_based: bool = False
+    masked: bool = False
+    """The state has the field `legal`, bool [N, P, actions]."""
+    levels: Levels | None = None
 
 
 @njit(cache=True)
@@ -49,6 +77,17 @@ def uniform(rng: np.ndarray, i: int, low: float, high: float) -> float:
     """Advance copy i's generator (Knuth's 64-bit LCG), and draw from [low, high)."""
     rng[i] = rng[i] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return low + (high - low) * float(rng[i] >> np.uint64(11)) * 2.0**-53
+
+
+@njit(cache=True)
+def pick(options: np.ndarray, share: float) -> int:
+    """The index of the set flag that lies `share` of the way through them."""
+    skipped = int(share * options.sum())
+    for index in range(len(options)):
+        skipped -= options[index]
+        if skipped < 0:
+            return index
+    return -1
 
 
 @njit(cache=True)

@@ -18,17 +18,19 @@ from playfield.games.source import Marker, Source
 
 
 class Copies(Source):
+    dialect: type[Environment] = Environment
+
     def __init__(self, order: Order, marker: Marker) -> None:
         super().__init__(order, marker)
         copies = self.spec.copies
-        self._envs: list[Environment] = []
+        self._envs: list[Any] = []
         self._seeds = np.zeros(copies, np.uint32)
         self._actions: list[list[np.ndarray]] = [[] for _ in range(copies)]
         self._scores = np.zeros(copies)
         for i in range(copies):
             marker.mark(i)
             try:
-                self._envs.append(Environment(make_environment(order.recipe, order.render)))
+                self._envs.append(self.dialect(make_environment(order.recipe, order.render)))
             except (Exception, SystemExit) as error:
                 self.close()
                 raise blame(error, i) from error
@@ -45,15 +47,15 @@ class Copies(Source):
         now = self.begin_step(active)
 
         for i in np.flatnonzero(active).tolist():
-            self._move(i, actions[i, 0])
-        self._scores += now.reward[:, 0].sum(axis=1)
+            self._move(i, actions[i].ravel())
+        self._scores += now.reward.sum(axis=(1, 2))
         return now.copy()
 
     def _restart(self, i: int) -> None:
         self.marker.mark(i)
         self._actions[i] = []
         try:
-            self._observe(i, *self._envs[i].reset(int(self._seeds[i])))
+            self._begin(i, int(self._seeds[i]))
         except (Exception, SystemExit) as error:
             raise blame(error, i) from error
 
@@ -61,19 +63,23 @@ class Copies(Source):
         self.marker.mark(i)
         if len(self._actions[i]) <= limits.REPLAYED_ACTIONS:
             self._actions[i].append(row.copy())
-        now = self.now
         try:
-            obs, reward, terminated, truncated, info = self._envs[i].step(
-                self.spec.actions.decode(row)
-            )
-            now.terminated[i, 0], now.truncated[i, 0] = terminated, truncated
-            if isinstance(reward, float):
-                now.reward[i, 0, 0] = reward
-            else:
-                write(now.reward, i, reward, "reward")
-            self._observe(i, obs, info)
+            self._play(i, row)
         except (Exception, SystemExit) as error:
             raise blame(error, i) from error
+
+    def _begin(self, i: int, seed: int) -> None:
+        self._observe(i, *self._envs[i].reset(seed))
+
+    def _play(self, i: int, row: np.ndarray) -> None:
+        now = self.now
+        obs, reward, terminated, truncated, info = self._envs[i].step(self.spec.actions.decode(row))
+        now.terminated[i, 0], now.truncated[i, 0] = terminated, truncated
+        if isinstance(reward, float):
+            now.reward[i, 0, 0] = reward
+        else:
+            write(now.reward, i, reward, "reward")
+        self._observe(i, obs, info)
 
     def _observe(self, i: int, obs: Any, info: Info) -> None:
         write_observation(self.now, self.spec, i, obs)
@@ -107,7 +113,8 @@ class Copies(Source):
         return {
             "seeds": self._seeds.copy(),
             "actions": [
-                np.array(log, layout.dtype).reshape(-1, layout.width) for log in self._actions
+                np.array(log, layout.dtype).reshape(-1, self.spec.seats * layout.width)
+                for log in self._actions
             ],
             "fingerprints": self._fingerprints(),
         }
@@ -123,10 +130,10 @@ class Copies(Source):
             now = self.begin_reset(np.zeros(self.spec.copies, bool))
             self._restart(i)
             for row in actions:
-                if now.terminated[i, 0] or now.truncated[i, 0]:
+                if (now.terminated[i] | now.truncated[i]).all():
                     raise differs
                 self._move(i, row)
-                self._scores[i] += now.reward[i, 0].sum()
+                self._scores[i] += now.reward[i].sum()
         if (self._fingerprints() != state["fingerprints"]).any():
             raise differs
 

@@ -18,6 +18,7 @@ from playfield.games.gym.results import blame
 from playfield.games.gym.vector import Vector, is_vector, masks_of, resets_singly
 from playfield.games.recipe import Order, Probe, Recipe
 from playfield.games.source import Marker
+from playfield.games.zoo import source as zoo
 
 _TIMED_STEPS = 20
 _COPY_BYTES = {"mujoco": 2_000_000, "dm_control": 5_000_000, "procgen": 2_000_000}
@@ -39,6 +40,8 @@ def _sample(recipe: Recipe) -> Iterator[Environment]:
 def describe(recipe: Recipe) -> Probe:
     with _sample(recipe) as sample:
         env, dropped = sample.env, list[str]()
+        if hasattr(env, "possible_agents"):
+            return zoo.describe(recipe.game.name, env)
         prefix = "single_" if is_vector(env) else ""
         actions = learnable(getattr(env, f"{prefix}action_space"), None)
         pad = getattr(sample.core, "buttons", ())
@@ -74,6 +77,8 @@ def _objectives(env: Any) -> tuple[str, ...]:
 def try_out(recipe: Recipe, probe: Probe) -> Probe:
     spec = probe.spec
     with _sample(recipe) as env:
+        if spec.seats > 1:
+            return zoo.try_out(env.env, probe)
         obs, info = env.reset(0)
         if not spec.independent:
             return replace(probe, spec=replace(spec, masked=masks_of(obs, info) is not None))
@@ -97,4 +102,6 @@ def _step_seconds(env: Environment) -> float:
 
 
 def make(order: Order, marker: Marker) -> Game:
+    if order.spec.seats > 1:
+        return zoo.ZooCopies(order, marker)
     return (Copies if order.spec.independent else Vector)(order, marker)

@@ -11,6 +11,7 @@ from playfield.core.errors import BadInputError, missing_extra
 from playfield.games import names
 from playfield.games.gym.dialects import accepts
 from playfield.games.recipe import Recipe
+from playfield.games.zoo import catalogue
 
 _EXTRAS = {"box2d": "box2d", "mujoco": "mujoco"}
 
@@ -23,10 +24,11 @@ def make_environment(recipe: Recipe, render: bool = False) -> Any:
         from playfield.games.gym.envpool import EnvPoolCopy
 
         return EnvPoolCopy(game.name.removeprefix("envpool:"), arguments, render)
+    drawing = {"render_mode": "rgb_array"} | arguments if render else arguments
     if game.family == "gymnasium":
-        return _registered(
-            recipe, {"render_mode": "rgb_array"} | arguments if render else arguments
-        )
+        return _registered(recipe, drawing)
+    if game.family == "pettingzoo":
+        return _construct(catalogue.maker(game.name), drawing, game.name)
     source, _, target = game.name.rpartition(":")
     factory = game.factory
     if factory is None and target.isidentifier():
@@ -83,10 +85,6 @@ def _construct(factory: Any, arguments: dict[str, Any], name: str) -> Any:
     if missing := [attribute for attribute in needs if not hasattr(env, attribute)]:
         raise BadInputError(
             f"{name} gave a {type(env).__name__}, which has no {' or '.join(missing)}. "
-            "A game is a Gymnasium environment, an old-style Gym one or a vector environment."
-        )
-    if hasattr(env, "possible_agents"):
-        raise BadInputError(
-            f"{name} is a PettingZoo game. This Playfield plays single-player games."
+            "A game is a Gymnasium environment, an old-style Gym, vector or PettingZoo one."
         )
     return env

@@ -21,24 +21,24 @@ def blame(error: BaseException, copy: int | None) -> PlayfieldError:
     return GameError(f"it raised {error!r}.", copy, usercode.user_traceback(error))
 
 
-def write_observation(now: Step, spec: GameSpec, copy: int, obs: Any) -> None:
+def write_observation(now: Step, spec: GameSpec, copy: int, obs: Any, seat: int = 0) -> None:
     try:
         values = split(spec.observation_space, obs)
     except (KeyError, IndexError, TypeError, ValueError):
         raise GameError(f"its observation is not laid out as {spec.observation_space}.") from None
     for (name, array), value in zip(now.obs.items(), values, strict=True):
-        write(array, copy, value, f"observation '{name}'")
+        write(array, copy, value, f"observation '{name}'", seat)
 
 
-def write_mask(now: Step, copy: int, mask: Any) -> None:
+def write_mask(now: Step, copy: int, mask: Any, seat: int = 0) -> None:
     if now.legal is not None:
         if isinstance(mask, tuple):  # Gymnasium's way for MultiDiscrete
             mask = np.concatenate([np.ravel(part) for part in mask])
-        write(now.legal, copy, mask, "action mask")
+        write(now.legal, copy, mask, "action mask", seat)
 
 
-def write(array: np.ndarray, copy: int, value: Any, what: str) -> None:
-    """`array[copy, 0] = value`, but with no broadcasting to hide a wrong shape."""
+def write(array: np.ndarray, copy: int, value: Any, what: str, seat: int = 0) -> None:
+    """`array[copy, seat] = value`, but with no broadcasting to hide a wrong shape."""
     try:
         given = np.asarray(value)
     except ValueError:
@@ -51,7 +51,7 @@ def write(array: np.ndarray, copy: int, value: Any, what: str) -> None:
         given = given.reshape(array.shape[2:])
     if given.dtype.kind == "f" != array.dtype.kind and (given % 1 != 0).any():
         raise GameError(f"its {what} held NaN or fractions, but its space is of {array.dtype}.")
-    array[copy, 0] = given
+    array[copy, seat] = given
 
 
 def picture_of(drawn: np.ndarray | None, now: Step, spec: GameSpec, copy: int) -> np.ndarray:
@@ -60,7 +60,7 @@ def picture_of(drawn: np.ndarray | None, now: Step, spec: GameSpec, copy: int) -
         from playfield.games.transforms.pictures import find_pictures  # numba is slow to load
 
         for name, found in find_pictures(spec.parts).items():
-            drawn = found.standard(now.obs[name][copy])[0]
+            drawn = found.standard(now.obs[name][copy, :1])[0]
             break
         else:
             raise GameError(

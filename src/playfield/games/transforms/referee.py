@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from playfield.core.game import Finished, Game, Step
+from playfield.core.game import Finished, Game, Step, standing
 from playfield.games.settings import Rules
 from playfield.games.transforms.base import Transform
 
@@ -68,6 +68,7 @@ class Referee(Transform):
                 level=self._level[ended],
                 truncated=np.asarray(step.truncated[ended].any(axis=1)),
                 metrics={name: step.extras[name][ended] for name in self.spec.metrics},
+                standing=standing(self._score, step.extras)[ended],
             )
         return step
 

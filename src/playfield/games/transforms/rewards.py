@@ -82,6 +82,22 @@ class AllowBacktracking(Transform):
         return step
 
 
+class ProgressBonus(Transform):
+    def __init__(self, inner: Game, weight: float) -> None:
+        super().__init__(inner)
+        if "progress" not in self.spec.extras:
+            raise BadInputError(
+                f"{self.spec.name} does not measure progress. Leave out --game.progress-bonus."
+            )
+        self._weight, self._reached = weight, self.remember("reached", np.zeros(self.spec.copies))
+
+    def after(self, step: Step) -> Step:
+        gain = (step.extras["progress"] - self._reached) * step.moved
+        step.reward += self._weight * gain[:, None, None]
+        self._reached[:] = step.extras["progress"]
+        return step
+
+
 class Rescale(Transform):
     """The death penalty, clipping and scaling, in that order."""
 
@@ -109,6 +125,8 @@ def with_reward_aids(game: Game, aids: Aids) -> Game:
         game = WeightedSum(game, aids.weights)
     if aids.shaping:
         game = Shaping(game, aids.shaping)
+    if aids.progress_bonus:
+        game = ProgressBonus(game, aids.progress_bonus)
     if aids.allow_backtracking:
         game = AllowBacktracking(game)
     if aids.death_penalty or aids.reward_clip != "none" or aids.reward_scale != 1:

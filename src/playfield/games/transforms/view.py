@@ -7,14 +7,24 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from playfield.core.actions import ActionLayout
+from playfield.core.errors import BadInputError
 from playfield.core.game import Arrays, Game, GameSpec, Step
+from playfield.core.spaces import ROOT
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.base import Transform
 from playfield.games.transforms.buttons import press_table
 from playfield.games.transforms.lenses import lens_for, numbers
 
-_ACTION = "$action"
+_ACTION, _HEADING = "$action", "$heading"
 PREVIOUS = "$previous"
+
+
+def _outlook_of(spec: GameSpec) -> Any:
+    if spec.name != "hungry-geese":
+        raise BadInputError("--game.egocentric is only for hungry-geese. Leave it out.")
+    from playfield.games.builtin.geese.outlook import Outlook
+
+    return Outlook()
 
 
 class View:
@@ -22,10 +32,11 @@ class View:
 
     def __init__(self, settings: ViewSettings, spec: GameSpec) -> None:
         self.settings = settings
-        self.sources = spec.parts
-        self.lenses = {name: lens_for(part, settings) for name, part in spec.parts.items()}
+        self._outlook = _outlook_of(spec) if settings.egocentric else None
+        self.sources = {ROOT: self._outlook.observation_space} if self._outlook else spec.parts
+        self.lenses = {name: lens_for(part, settings) for name, part in self.sources.items()}
         self._presses = press_table(settings.buttons, spec) if settings.buttons else None
-        self.actions = spec.actions
+        self.actions = ActionLayout(self._outlook.action_space) if self._outlook else spec.actions
         if self._presses is not None:
             self.actions = ActionLayout(spaces.Discrete(len(self._presses)))
         self.parts: dict[str, Space[Any]] = {
@@ -41,6 +52,8 @@ class View:
         }
         if self.settings.previous:
             memory[_ACTION] = np.zeros((rows, self.actions.width), self.actions.dtype)
+        if self._outlook:
+            memory[_HEADING] = np.zeros(rows, np.int64)
         return memory
 
     def see(
@@ -48,6 +61,9 @@ class View:
     ) -> Arrays:
         """What n players see now. Rows that neither moved nor are fresh see what they saw."""
         changed = moved | fresh
+        if self._outlook:
+            memory[_HEADING][fresh] = 0
+            obs = {ROOT: self._outlook.see(obs, changed, memory[_HEADING])}
         for name, lens in self.lenses.items():
             self._push(lens(obs[name], changed), changed, fresh, memory[name])
         if self.settings.previous:
@@ -73,13 +89,14 @@ class View:
         frames[rows, :-1] = frames[rows, 1:]
         frames[rows, -1] = frame[rows]
 
-    def legal(self, mask: np.ndarray | None) -> np.ndarray | None:
-        return mask
-
     def press(self, actions: np.ndarray, memory: Arrays, rows: np.ndarray) -> np.ndarray:
         """The game's actions for the agent's, [n, width]. Only the marked rows are played."""
         if self.settings.previous:
             memory[_ACTION][rows] = actions[rows]
+        if self._outlook:
+            headings = memory[_HEADING]
+            headings[rows] = self._outlook.press(actions[rows, 0], headings[rows])
+            return headings[:, None].copy()
         return actions if self._presses is None else self._presses[actions[:, 0]]
 
 

@@ -1,0 +1,71 @@
+"""Real races on given tracks."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from playfield.arena.play import play
+from playfield.arena.statistics import points
+from playfield.arena.table import Contestant
+from playfield.core.game import Finished, GameSpec
+from playfield.core.policy import Policy
+from playfield.core.state import join_rows
+from playfield.games.builtin.game import BuiltIn
+from playfield.games.builtin.racing.geometry import is_valid
+from playfield.games.builtin.racing.levels import narrow, one_of
+from playfield.games.recipe import Order, Recipe
+from playfield.games.source import Marker
+from playfield.games.transforms.referee import Referee
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """A row for each track."""
+
+    outcomes: np.ndarray
+    """[tracks, 3]: the shares of invalid, car 0 wins and car 1 wins. A draw is half to each."""
+    margin: np.ndarray
+    """The mean log of car 1's time over car 0's, where both finished. NaN if they never did."""
+    finishers: np.ndarray
+    """The share of its races that some car finished."""
+
+    def summary(self, tracks: np.ndarray) -> dict[str, float]:
+        """Of the first tracks, which are given."""
+        outcomes, finishers = self.outcomes[: len(tracks)], self.finishers[: len(tracks)]
+        valid = outcomes[:, 0] == 0
+        figures = {"invalid": 1 - valid.mean(), "diversity": abs(tracks[:, None] - tracks).mean()}
+        if valid.any():
+            figures["imbalance"] = abs(outcomes[valid, 1] - 0.5).mean()
+            figures["finishers"] = finishers[valid].mean()
+        return {name: float(value) for name, value in figures.items()}
+
+
+def race(
+    recipe: Recipe, spec: GameSpec, drivers: Policy, tracks: np.ndarray, races: int, seed: int
+) -> tuple[Verdicts, Finished, int]:
+    """`tracks` is curvatures [n, segments], of which at least one must be valid. Also gives the
+    races themselves, and the number of decisions in them."""
+    valid = np.array([is_valid(narrow(track)) for track in tracks])
+    levels = np.arange(valid.sum()).repeat(races)
+    source = BuiltIn(Order(recipe=recipe, spec=replace(spec, copies=len(levels))), Marker())
+    source.levels = [one_of([narrow(track)]) for track in tracks[valid]]
+    agents, lineups = [Contestant("drivers", drivers)], np.zeros((len(levels), 2), int)
+    batches, decisions = [], 0
+    for moment in play(Referee(source, recipe.rules), agents, lineups, seed, levels):
+        decisions += int(moment.step.to_act[moment.step.moved | moment.step.fresh].sum())
+        if games := moment.step.finished:
+            batches.append({name: getattr(games, name) for name in Finished.__slots__})
+    games = Finished(**join_rows(batches))
+    order = np.argsort(games.copy).reshape(-1, races)
+    standing, finished = games.standing[order], games.metrics["finished"][order] > 0
+    won, both = points(standing[..., 0], standing[..., 1]).mean(axis=1), finished.all(axis=2)
+    pace = np.log(np.where(finished, standing - 2, 1))  # a finisher's is 2 + 1 / time
+    count = len(tracks)
+    verdicts = Verdicts(np.tile([1.0, 0, 0], (count, 1)), np.full(count, np.nan), np.zeros(count))
+    verdicts.outcomes[valid] = np.column_stack([0 * won, won, 1 - won])
+    verdicts.finishers[valid] = finished.any(axis=2).mean(axis=1)
+    with np.errstate(invalid="ignore"):
+        verdicts.margin[valid] = ((pace[..., 0] - pace[..., 1]) * both).sum(axis=1) / both.sum(
+            axis=1
+        )
+    return verdicts, games, decisions

@@ -1,0 +1,141 @@
+"""The players around each copy of a game. Each agent acts for all of its chairs at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from playfield.core.errors import CannotRestoreError, GameError
+from playfield.core.game import GameSpec, Step
+from playfield.core.policy import Policy, Sight
+from playfield.core.seeding import Streams
+from playfield.core.state import Tree, fill, snapshot
+
+
+@dataclass(frozen=True)
+class Contestant:
+    name: str
+    policy: Policy
+
+
+@dataclass(frozen=True)
+class Fault:
+    agent: int
+    copy: int
+    seat: int
+    error: GameError
+    name: str
+
+    def failure(self) -> GameError:
+        return GameError(
+            f"The agent {self.name} failed: {self.error.cause}", trace=self.error.trace
+        )
+
+
+class _Party:
+    """The chairs of one agent."""
+
+    def __init__(self, contestant: Contestant, places: np.ndarray, seeds: np.ndarray) -> None:
+        self.name, self.policy = contestant.name, contestant.policy
+        self.copy, self.chair = np.nonzero(places)
+        self.memory = self.policy.start(len(self.copy))
+        self.random = Streams(seeds[places])
+        self.fresh = np.ones(len(self.copy), bool)
+        """It has yet to act in its present game."""
+        self.owed = np.zeros(len(self.copy))
+        """Its reward since it last acted."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        kept = self.memory if isinstance(self.memory, dict) else {}
+        own = {"fresh": self.fresh, "owed": self.owed, "random": self.random.counters}
+        return own | {f"memory:{name}": array for name, array in kept.items()}
+
+
+class Table:
+    def __init__(
+        self, spec: GameSpec, agents: Sequence[Contestant], who: np.ndarray, seeds: np.ndarray
+    ) -> None:
+        """`who` [N, chairs] is the agent in each chair, and `seeds` is shaped alike."""
+        self._spec, self.who = spec, who
+        self.seats = np.tile(np.arange(who.shape[1]), (len(who), 1))
+        """The seat that each chair plays. Change it only between games."""
+        self._parties = [_Party(agent, who == i, seeds) for i, agent in enumerate(agents)]
+        self.faults: list[Fault] = []
+        """For the caller to deal with. A move that failed was replaced by a random one."""
+
+    def substitute(self, agent: int, policy: Policy) -> None:
+        """A policy of the same kind takes over its forerunner's memory."""
+        party = self._parties[agent]
+        if type(policy) is not type(party.policy):
+            party.memory, party.fresh[:] = policy.start(len(party.copy)), True
+        party.policy = policy
+
+    def note(self, step: Step) -> None:
+        """Show everyone what a reset or a step did."""
+        for agent, party in enumerate(self._parties):
+            places = party.copy, self.seats[party.copy, party.chair]
+            restarted = step.fresh[party.copy]
+            party.owed += step.reward[places].sum(axis=1)
+            if finish := getattr(party.policy, "finish", None):
+                over = (step.terminated | step.truncated)[places] | restarted
+                self._blame(agent, finish(over & ~party.fresh, party.owed, party.memory))
+                party.fresh |= over
+            party.fresh |= restarted
+            party.owed[party.fresh] = 0
+
+    def act(self, step: Step, going: np.ndarray, moves: np.ndarray) -> None:
+        """In the copies that are `going`, fill `moves` [N, P, width] for the chairs due to act."""
+        for agent, party in enumerate(self._parties):
+            copies, seats = party.copy, self.seats[party.copy, party.chair]
+            playing = going[copies] & step.to_act[copies, seats]
+            if not playing.any():
+                continue
+            sight = Sight(
+                obs={name: part[copies, seats] for name, part in step.obs.items()},
+                legal=None if step.legal is None else step.legal[copies, seats],
+                fresh=party.fresh & playing,
+                playing=playing,
+                reward=party.owed.copy(),
+                seat=seats,
+                random=party.random,
+            )
+            decision = party.policy.act(sight, party.memory)
+            actions = self._checked(agent, sight, decision.actions, decision.faults)
+            moves[copies[playing], seats[playing]] = actions[playing]
+            party.memory, party.fresh[playing], party.owed[playing] = decision.memory, False, 0
+
+    def _checked(
+        self, agent: int, sight: Sight, actions: np.ndarray, faults: dict[int, GameError]
+    ) -> np.ndarray:
+        layout = self._spec.actions
+        if sight.legal is not None:
+            for row in np.flatnonzero(sight.playing & ~layout.allows(sight.legal, actions)):
+                illegal = f"it chose the illegal action {layout.decode(actions[row])}."
+                faults.setdefault(int(row), GameError(illegal))
+        if faults:
+            self._blame(agent, faults)
+            failed = np.isin(np.arange(len(actions)), list(faults))
+            actions[failed] = layout.random(sight.random, sight.legal, failed)[failed]
+        return actions
+
+    def _blame(self, agent: int, faults: dict[int, GameError]) -> None:
+        party = self._parties[agent]
+        for row, error in sorted(faults.items()):
+            seat = self.seats[copy := party.copy[row], party.chair[row]]
+            self.faults.append(Fault(agent, int(copy), int(seat), error, party.name))
+
+    def state(self) -> Tree:
+        return {
+            "seats": self.seats.copy(),
+            "parties": [snapshot(p.arrays()) for p in self._parties],
+        }
+
+    def restore(self, state: Tree) -> None:
+        fill({"seats": self.seats}, state)
+        for party, saved in zip(self._parties, state["parties"], strict=True):
+            arrays: dict[str, Any] = party.arrays()
+            shapes = [{name: x.shape for name, x in tree.items()} for tree in (arrays, saved)]
+            if not isinstance(party.memory, dict) or shapes[0] != shapes[1]:
+                raise CannotRestoreError(f"what {party.name} remembered cannot be put back")
+            fill(arrays, saved)

@@ -1,0 +1,27 @@
+from argparse import Namespace
+from pathlib import Path
+
+from playfield.cli.output import Result, command
+from playfield.cli.parsing import Parser
+
+
+def parser() -> Parser:
+    parser = Parser("export", "Write an agent as one file that plays without Playfield.")
+    parser.add_argument("agent", metavar="AGENT", help="A run folder or an agent file.")
+    parser.add_argument(
+        "--format",
+        required=True,
+        type=str.lower,
+        choices=["kaggle"],
+        help="kaggle: a Hungry Geese submission that needs only NumPy.",
+    )
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="Such as main.py.")
+    return parser
+
+
+def run(arguments: Namespace) -> Result:
+    from playfield.api.exporting import export_for_kaggle
+
+    export_for_kaggle(arguments.agent, arguments.out)
+    following = command("match", "hungry-geese", arguments.out, "greedy")
+    return Result({"out": str(arguments.out)}, f"Wrote {arguments.out}", following)

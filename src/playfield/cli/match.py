@@ -1,0 +1,45 @@
+import dataclasses
+from argparse import Namespace
+
+import playfield
+from playfield.cli.evaluate import AGENT_HELP
+from playfield.cli.output import Result, command, table
+from playfield.cli.parsing import Parser, given
+from playfield.runs.settings import MatchSettings
+
+
+def parser() -> Parser:
+    parser = Parser(
+        "match", "Play a round robin over all seats. The last agent fills any seats left over."
+    )
+    parser.add_argument("game", metavar="GAME", help="A game with several seats.")
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help=AGENT_HELP)
+    parser.add_settings(MatchSettings)
+    parser.add_sections("game")
+    return parser
+
+
+def run(arguments: Namespace) -> Result:
+    options = given(arguments, [*MatchSettings.__dataclass_fields__, "game_settings"])
+    result = playfield.match(arguments.game, arguments.agents, **options, progress=True)
+    ranked = sorted(result.agents, key=lambda record: -record.rating)
+    rows = [
+        (
+            record.agent,
+            *(f"{count:,}" for count in (record.wins, record.draws, record.losses)),
+            f"{round(record.rating):+}",
+            " to ".join(f"{round(end):+}" for end in record.ci95),
+        )
+        for record in ranked
+    ]
+    lines = [table([("agent", "wins", "draws", "losses", "rating", "95% interval"), *rows])]
+    lines += [
+        f"{record.agent} forfeited {record.forfeits:,} of its games. The first time, {record.fault}"
+        for record in ranked
+        if record.forfeits
+    ]
+    best, second = (record.agent for record in ranked[:2])
+    following = command(
+        "watch", best, "--game", arguments.game, "--opponents", second, "--video", "match.mp4"
+    )
+    return Result(dataclasses.asdict(result), "\n".join(lines), following)

@@ -1,0 +1,30 @@
+import numpy as np
+
+from playfield.games.builtin.boards.rules import FOURS, NOUGHTS, Boards
+from playfield.games.builtin.canvas import Canvas
+
+_PAPER = "#f8fafc"
+
+
+def draw_marks(state: Boards, copy: int) -> np.ndarray:
+    canvas = Canvas((-0.5, -0.5), (3, 3), 112, _PAPER)
+    for place in (0.5, 1.5):
+        canvas.line((place, -0.4), (place, 2.4), 0.04, "#334155")
+        canvas.line((-0.4, place), (2.4, place), 0.04, "#334155")
+    for cell, piece in enumerate(state.cells[copy]):
+        y, x = divmod(cell, NOUGHTS.columns)
+        if piece > 0:
+            for lean in (0.28, -0.28):
+                canvas.line((x - 0.28, y - lean), (x + 0.28, y + lean), 0.1, "#dc2626")
+        elif piece < 0:
+            canvas.disc((x, y), 0.33, "#2563eb")
+            canvas.disc((x, y), 0.23, _PAPER)
+    return canvas.picture()
+
+
+def draw_discs(state: Boards, copy: int) -> np.ndarray:
+    canvas = Canvas((-0.5, -0.5), (FOURS.columns, FOURS.rows), 56, "#1d4ed8")
+    for cell, piece in enumerate(state.cells[copy]):
+        y, x = divmod(cell, FOURS.columns)
+        canvas.disc((x, y), 0.41, (_PAPER, "#dc2626", "#facc15")[piece])
+    return canvas.picture()

@@ -1,0 +1,127 @@
+"""Get a line of your own pieces. Seat 0 starts and its pieces are 1; those of seat 1 are -1."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from playfield.core.settings import setting
+from playfield.games.builtin.kernel import pick, uniform
+
+
+class Shape(NamedTuple):
+    rows: int
+    columns: int
+    line: int
+    moves: int
+    """With fewer moves than cells, a move is a column, and the piece falls."""
+
+
+NOUGHTS, FOURS = Shape(3, 3, 3, 9), Shape(6, 7, 4, 7)
+
+
+@dataclass(frozen=True)
+class Options:
+    opening: int = setting(0, "Each game starts with this many random moves.", 0, 4)
+
+
+class Boards(NamedTuple):
+    cells: np.ndarray  # int8 [N, rows * columns], from the top left
+    to_act: np.ndarray
+    legal: np.ndarray
+    opening: np.ndarray
+    rng: np.ndarray
+
+
+def allocate(shape: Shape, copies: int, opening: int) -> Boards:
+    return Boards(
+        cells=np.zeros((copies, shape.rows * shape.columns), np.int8),
+        to_act=np.zeros((copies, 2), bool),
+        legal=np.zeros((copies, 2, shape.moves), bool),
+        opening=np.full(copies, opening),
+        rng=np.zeros(copies, np.uint64),
+    )
+
+
+@njit(cache=True)
+def landing(shape: Shape, cells: np.ndarray, move: int) -> int:
+    """The cell that a move fills, or -1 if it is illegal."""
+    for cell in range(len(cells) - shape.moves + move, -1, -shape.moves):
+        if not cells[cell]:
+            return cell
+    return -1
+
+
+@njit(cache=True)
+def completes_a_line(shape: Shape, cells: np.ndarray, cell: int) -> bool:
+    for down, across in ((0, 1), (1, 0), (1, 1), (1, -1)):
+        count = 1
+        for way in (1, -1):
+            row, column = cell // shape.columns + way * down, cell % shape.columns + way * across
+            while 0 <= row < shape.rows and 0 <= column < shape.columns:
+                if cells[row * shape.columns + column] != cells[cell]:
+                    break
+                count, row, column = count + 1, row + way * down, column + way * across
+        if count >= shape.line:
+            return True
+    return False
+
+
+@njit(cache=True)
+def _give_turn(shape: Shape, state: Boards, i: int, seat: int) -> None:
+    """Seat -1 is nobody."""
+    state.to_act[i], state.legal[i] = False, False
+    if seat >= 0:
+        state.to_act[i, seat] = True
+        for move in range(shape.moves):
+            state.legal[i, seat, move] = not state.cells[i, move]
+
+
+@njit(cache=True)
+def _play(shape: Shape, state: Boards, i: int, seat: int, move: int) -> bool:
+    """Returns whether the move wins."""
+    cells = state.cells[i]
+    cell = landing(shape, cells, move)
+    cells[cell] = 1 - 2 * seat
+    won = completes_a_line(shape, cells, cell)
+    _give_turn(shape, state, i, -1 if won or cells.all() else 1 - seat)
+    return bool(won)
+
+
+@njit(cache=True)
+def reset(shape: Shape, state: Boards, which: np.ndarray) -> None:
+    for i in np.flatnonzero(which):
+        state.cells[i] = 0
+        _give_turn(shape, state, i, 0)
+        for turn in range(state.opening[i]):
+            move = pick(state.legal[i, turn % 2], uniform(state.rng, i, 0.0, 1.0))
+            _play(shape, state, i, turn % 2, move)
+
+
+@njit(cache=True)
+def step(
+    shape: Shape,
+    state: Boards,
+    action: np.ndarray,
+    active: np.ndarray,
+    reward: np.ndarray,
+    terminated: np.ndarray,
+) -> None:
+    for i in np.flatnonzero(active):
+        seat = 1 if state.to_act[i, 1] else 0
+        if state.to_act[i, seat] and _play(shape, state, i, seat, action[i, seat]):
+            reward[i, seat], reward[i, 1 - seat] = 1, -1
+        terminated[i] = not state.to_act[i].any()
+
+
+def observe_marks(state: Boards, which: np.ndarray, obs: np.ndarray) -> None:
+    """For each cell, whether it is empty, X or O."""
+    obs[:] = (state.cells[..., None] == (0, 1, -1)).reshape(len(obs), 1, -1)
+
+
+def observe_sides(state: Boards, which: np.ndarray, obs: np.ndarray) -> None:
+    """A plane of the seat's own pieces, then one of its rival's."""
+    cells = state.cells.reshape(len(obs), *obs.shape[3:])
+    obs[:, 0, 0] = obs[:, 1, 1] = cells > 0
+    obs[:, 0, 1] = obs[:, 1, 0] = cells < 0

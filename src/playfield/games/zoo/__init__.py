@@ -1,0 +1,1 @@
+"""PettingZoo games, turn-based and parallel, as Games, and ours as PettingZoo's."""

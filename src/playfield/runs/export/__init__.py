@@ -1,0 +1,1 @@
+"""Agents as files that play without Playfield."""

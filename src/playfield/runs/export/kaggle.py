@@ -1,0 +1,105 @@
+"""An agent as one file for Kaggle's Hungry Geese: `goose.py`, with its weights inside."""
+
+import base64
+import inspect
+import io
+import re
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from playfield.agents.files import AgentFile
+from playfield.agents.inputs import CLIP_DEVIATIONS
+from playfield.agents.kaggle import GAME
+from playfield.agents.q_network import QNetwork
+from playfield.core.errors import BadInputError
+from playfield.games.builtin.geese import outlook
+from playfield.runs.export import goose
+
+
+def check_exportable(file: AgentFile, label: str) -> None:
+    if file.spec.name != GAME:
+        raise BadInputError(
+            f"{label} plays {file.spec.name}, and --format kaggle is for {GAME}. "
+            f"Train an agent with: playfield train {GAME}"
+        )
+    plain_network = file.policy["kind"] in ("actor-critic", "action-values")
+    if (
+        not plain_network
+        or file.policy["own_network"]
+        or file.view.frames > 1
+        or file.view.previous
+    ):
+        raise BadInputError(
+            f"{label} cannot be written for Kaggle. Train with ppo, pqn, dqn or rainbow and a "
+            "built-in network, without --game.stack, --game.history, --game.previous or "
+            "--game.per-seat."
+        )
+
+
+def submission(policy: Any) -> bytes:
+    packed = io.BytesIO()
+    with torch.no_grad():
+        np.savez(
+            packed,
+            allow_pickle=False,
+            **{name: np.asarray(x) for name, x in _arrays(policy).items()},
+        )
+    lines = re.findall(".{1,92}", base64.b85encode(packed.getvalue()).decode())
+    written_out = [
+        f"OFFSETS = np.array({outlook.OFFSETS.tolist()})\nSIZE = {outlook.SIZE}",
+        inspect.getsource(outlook.look.py_func).partition("\n")[2],
+        "PACKED = (\n{})\n".format("".join(f'    b"{line}"\n' for line in lines)),
+    ]
+    before, _, after = re.split(
+        r"# The export writes.*\n|# That is all.*\n", inspect.getsource(goose)
+    )
+    return (before + "\n\n".join(written_out) + after).encode()
+
+
+def _arrays(policy: Any) -> dict[str, Any]:
+    network, tower = policy.network, policy.network.towers[0]
+    dense = list(tower.body.dense)
+    arrays = {
+        "egocentric": policy.view.settings.egocentric,
+        "samples": not policy.greedy,
+        "relu": network.settings.activation == "relu",
+        "layers": len(dense) // 3,
+        "head": _head(network, tower.size),
+        **_scaling(network.inputs, policy.view.settings.normalise),
+    }
+    for i, (linear, norm) in enumerate(zip(dense[::3], dense[1::3], strict=True)):
+        arrays |= {f"weight{i}": linear.weight.detach(), f"bias{i}": linear.bias.detach()}
+        if isinstance(norm, nn.LayerNorm):
+            arrays |= {f"gain{i}": norm.weight.detach(), f"shift{i}": norm.bias.detach()}
+    if lstm := tower.lstm:
+        arrays["lstm"] = torch.column_stack(
+            [lstm.weight_ih, lstm.weight_hh, lstm.bias_ih + lstm.bias_hh]
+        )
+    if isinstance(network, QNetwork) and network.settings.distributional:
+        arrays["support"] = network.support
+    return arrays
+
+
+def _scaling(inputs: Any, normalise: bool) -> dict[str, Tensor]:
+    columns = []
+    for stage in inputs:
+        one = torch.ones(stage.shape)
+        if normalise and hasattr(stage, "variance"):
+            columns.append((stage.mean, (stage.variance + 1e-8).rsqrt(), CLIP_DEVIATIONS * one))
+        else:
+            columns.append((0 * one, one, torch.inf * one))
+    return dict(
+        zip(("mean", "scale", "clip"), map(torch.cat, zip(*columns, strict=True)), strict=True)
+    )
+
+
+def _head(network: Any, size: int) -> Tensor:
+    """[actions, atoms, size + 1]. Every head is affine, so its answers to unit vectors and to
+    zero give all of it."""
+    probes = torch.eye(size + 1, size)
+    is_q = isinstance(network, QNetwork)
+    outputs = network.read_out(probes) if is_q else network.policy_head(probes)[..., None]
+    return torch.cat([outputs[:-1] - outputs[-1], outputs[-1:]]).permute(1, 2, 0)
