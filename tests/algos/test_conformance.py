@@ -10,7 +10,7 @@ from playfield.algos.registry import ALGOS
 from tests import probes
 from tests.helpers import HERE, assert_same_runs, weights
 
-pytestmark = pytest.mark.parametrize("algo", ALGOS)
+pytestmark = pytest.mark.parametrize("algo", [a for a in ALGOS if not ALGOS[a].fills_seats])
 
 
 def train(game, algo, out, **options):

@@ -6,7 +6,7 @@ from gymnasium.utils.env_checker import check_env
 
 import playfield
 from playfield.api.games import check
-from playfield.games.builtin.registry import BUILT_IN
+from playfield.games.builtin.registry import BUILT_IN, kernel_of
 from tests.helpers import PROBES
 
 GAMES = [(name, {}) for name in BUILT_IN] + [
@@ -23,6 +23,7 @@ GAMES = [(name, {}) for name in BUILT_IN] + [
     (f"{PROBES}:OldStyle", {}),
     (f"{PROBES}:Everything", {}),
 ]
+FOR_ONE = [row for row in GAMES if row[0] not in BUILT_IN or kernel_of(row[0]).seats == 1]
 
 
 @pytest.mark.parametrize(("game", "settings"), GAMES)
@@ -33,7 +34,7 @@ def test_games_conform(game, settings):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(("game", "settings"), GAMES[:-1])  # the checker ignores masks
+@pytest.mark.parametrize(("game", "settings"), FOR_ONE[:-1])  # the checker ignores masks
 def test_games_pass_gymnasiums_checker(game, settings):
     with playfield.make_gymnasium(game, game_settings=settings) as env:
         check_env(env)
