@@ -40,7 +40,7 @@ class ActorCritic(nn.Module):
     ) -> None:
         super().__init__()
         self.settings, self.is_own = settings, own is not None
-        self.inputs = Inputs(view)
+        self.inputs = Inputs(view, settings.network == "board")
         count = 1 if settings.shared else 2
         towers = [Tower(self.inputs.shapes, settings, own) for _ in range(count)]
         self.towers = nn.ModuleList(towers)

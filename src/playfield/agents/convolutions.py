@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from playfield.agents.settings import TowerSettings
 from playfield.core.errors import BadInputError
 
-CHANNELS = {"small": (16, 32), "nature": (32, 64, 64), "impala": (16, 32, 32)}
-HIDDEN = {"small": (256,), "nature": (512,), "impala": (256,)}
+CHANNELS = {"small": (16, 32), "nature": (32, 64, 64), "impala": (16, 32, 32), "board": (32, 8)}
+HIDDEN = {"small": (256,), "nature": (512,), "impala": (256,), "board": (128, 128)}
 # The size and stride of each convolution.
 _KERNELS = {"small": ((4, 2), (4, 2)), "nature": ((8, 4), (4, 2), (3, 1))}
 
@@ -60,6 +60,12 @@ class Convolutions(nn.Module):
                 layers += [nn.Conv2d(channels, wide, 3, padding=1), nn.MaxPool2d(3, 2, padding=1)]
                 layers += [_Residual(wide), _Residual(wide)]
                 sides = [(side + 1) // 2 for side in sides]
+            elif name == "board":  # the patterns around each cell, then a few words about it
+                size = 1 if stage else 7
+                layers += [
+                    nn.Conv2d(channels, wide, size, padding=size // 2),
+                    nn.ReLU(inplace=True),
+                ]
             else:
                 size, stride = _KERNELS[name][stage]
                 layers += [FoldedConv2d(channels, wide, size, stride), nn.ReLU(inplace=True)]

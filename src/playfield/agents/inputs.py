@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from playfield.core.errors import BadInputError
 from playfield.core.game import Arrays
 from playfield.games.settings import ViewSettings
+from playfield.games.transforms.lenses import NumberLens
 from playfield.games.transforms.view import View
 
 CLIP_DEVIATIONS = 10.0
@@ -142,6 +143,21 @@ def _motion(frames: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
                 target[p] = plane[p]
 
 
+class Planes(Input):
+    """A board that the view gave as numbers, with its planes first."""
+
+    def __init__(self, source: tuple[int, ...], frames: int) -> None:
+        super().__init__()
+        self._source, self._planes_last = source, source[2] < source[0]
+        planes, *sides = np.roll(source, self._planes_last).tolist()
+        self.shape = (frames * planes, *sides)
+
+    def forward(self, values: Tensor) -> Tensor:
+        boards = values.view(len(values), -1, *self._source)
+        planes = (boards.movedim(4, 2) if self._planes_last else boards).flatten(1, 2)
+        return planes.contiguous(memory_format=torch.channels_last)
+
+
 def input_for(part: Space[Any], settings: ViewSettings) -> Input:
     if isinstance(part, spaces.MultiDiscrete):
         return Categories(part.nvec)
@@ -160,8 +176,15 @@ def input_for(part: Space[Any], settings: ViewSettings) -> Input:
 class Inputs(nn.ModuleList):
     """The first stage for every part that a view gives."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, boards: bool = False) -> None:
         stages = {name: input_for(part, view.settings) for name, part in view.parts.items()}
+        for name, source in view.sources.items():
+            if (
+                boards
+                and isinstance(view.lenses[name], NumberLens)
+                and len(source.shape or ()) == 3
+            ):
+                stages[name] = Planes(source.shape or (), view.settings.frames)
         super().__init__(stages.values())
         self._stages = stages
         self.shapes = {name: stage.shape for name, stage in stages.items()}

@@ -11,6 +11,7 @@ import numpy as np
 from playfield.core.errors import BadInputError
 from playfield.core.game import Arrays, GameSpec
 from playfield.core.policy import Decision, Policy, Sight
+from playfield.games.pads import find_button
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Script:
 
 SCRIPTED = {
     "random": Script("chooses uniformly among the legal actions"),
+    "hold-right": Script("for a pad: holds RIGHT, and each other button half the time"),
     "perfect": Script("never loses", "tictactoe", "boards"),
     "search": Script("looks 4 moves ahead, or as search:N up to 8", "connect-four", "boards"),
     "greedy": Script("Kaggle's goose, which makes for the nearest food", "hungry-geese", "geese"),
@@ -40,10 +42,12 @@ def is_scripted(name: object) -> bool:
 def scripted_policy(name: str, spec: GameSpec) -> Policy:
     key, _, depth = name.lower().partition(":")
     script = SCRIPTED[key]
+    if key == "hold-right":
+        return HoldRight(spec)
     if not script.game:
         return RandomPolicy(spec)
     if script.game != spec.name:
-        suited = [name for name, other in SCRIPTED.items() if other.game in ("", spec.name)]
+        suited = ["random", *(name for name, other in SCRIPTED.items() if other.game == spec.name)]
         raise BadInputError(
             f"{key} plays only {script.game}. For {spec.name}: {', '.join(suited)}."
         )
@@ -60,6 +64,31 @@ class RandomPolicy:
 
     def act(self, sight: Sight, memory: Arrays) -> Decision:
         return Decision(self._actions.random(sight.random, sight.legal, sight.playing), memory)
+
+
+class HoldRight(RandomPolicy):
+    def __init__(self, spec: GameSpec) -> None:
+        super().__init__(spec)
+        self._right = find_button("RIGHT", spec, "hold-right")
+
+    def act(self, sight: Sight, memory: Arrays) -> Decision:
+        decision = super().act(sight, memory)
+        decision.actions[:, self._right] = 1
+        return decision
+
+
+@dataclass(frozen=True)
+class RecordedPolicy:
+    actions: np.ndarray
+
+    def start(self, rows: int) -> Arrays:
+        return {"played": np.zeros(rows, np.int64)}
+
+    def act(self, sight: Sight, memory: Arrays) -> Decision:
+        played = np.where(sight.fresh, 0, memory["played"])
+        return Decision(
+            self.actions[played % len(self.actions)], {"played": played + sight.playing}
+        )
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,10 @@ NOISY_HELP = "Explore through learned noise on the last layer's weights."
 
 @dataclass(frozen=True, kw_only=True)
 class TowerSettings:
-    network: Literal["small", "nature", "impala"] = setting(
-        "small", "The convolutions that read pictures: ours, the DQN paper's, or IMPALA's."
+    network: Literal["small", "nature", "impala", "board"] = setting(
+        "small",
+        "The convolutions that read pictures: ours, the DQN paper's, or IMPALA's. "
+        "board also reads planes that are too small to be pictures.",
     )
     channels: tuple[int, ...] = setting(
         (), "Channels of each convolution stage. Empty keeps the named network's own.", 1, 4096
@@ -37,7 +39,7 @@ class TowerSettings:
             raise BadInputError(
                 f"--algo.hidden and --algo.channels take up to {_MOST_LAYERS} layers."
             )
-        stages = {"small": 2, "nature": 3}.get(self.network)
+        stages = {"small": 2, "nature": 3, "board": 2}.get(self.network)
         if stages and self.channels and len(self.channels) != stages:
             raise BadInputError(
                 f"The {self.network} network has {stages} convolutions, so --algo.channels takes "

@@ -20,6 +20,7 @@ class Player:
         self._look_at(self._game.start())
 
     def _look_at(self, step: Step) -> None:
+        self._closed, self._running = bool(step.closed.all()), float(step.extras["score"][0])
         self.obs = first_seat(step.obs)
         self.facts = {"fresh": step.fresh}
         """[N, ...] each: fresh, and legal if the game has masks."""
@@ -42,7 +43,12 @@ class Player:
 
     def report(self, metrics: dict[str, float]) -> Advance:
         advance = Advance(
-            steps=self._steps, frames=self._frames, finished=self._finished, metrics=metrics
+            steps=self._steps,
+            frames=self._frames,
+            finished=self._finished,
+            metrics=metrics,
+            closed=self._closed,
+            running=self._running,
         )
         self._steps, self._frames, self._finished = 0, 0, []
         return advance

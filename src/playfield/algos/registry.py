@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from playfield.algos.decision_values.settings import DecisionValueSettings
 from playfield.algos.dqn.settings import DQNSettings, RainbowSettings
+from playfield.algos.jerk.settings import JerkSettings
 from playfield.algos.level_generator.settings import LevelGeneratorSettings
 from playfield.algos.ppo.settings import PPOSettings
 from playfield.algos.pqn.settings import PQNSettings
@@ -55,6 +56,11 @@ ALGOS = {
         "decision_values.learner:decision_values",
         _REPLAY,
         keeps_objectives=True,
+    ),
+    "jerk": Algo(
+        "for a pad: run right, jump at random, and replay what worked",
+        JerkSettings,
+        "jerk.learner:Jerk",
     ),
     "level-generator": Algo(
         "for racing: drivers, then tracks that each car wins half the time",

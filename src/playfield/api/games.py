@@ -10,7 +10,7 @@ from playfield.arena.conformance import Finding, check_game
 from playfield.core.errors import BadInputError
 from playfield.core.game import Game
 from playfield.core.settings import flag, plain_keys
-from playfield.games.build import open_game, probe_game
+from playfield.games.build import choose_workers, open_game, probe_game
 from playfield.games.exported import GymnasiumGame
 from playfield.games.names import GameLike, look_up
 from playfield.games.recipe import GameName, Recipe
@@ -36,7 +36,7 @@ def plain_recipe(
             log.warning(
                 "%s only matters in training, so it has no effect here.", flag("game.", key)
             )
-    usual = merge(preset_layers([game.group, game.name], ())).game
+    usual = merge(preset_layers(game.presets, ())).game
     usual = {key: value for key, value in usual.items() if key in Rules.__dataclass_fields__}
     layers = (Layer(game=dict(values)) for values in (usual, remembered or {}, game.rules, given))
     return make_recipe(game, merge(layers).game, levels)
@@ -89,13 +89,13 @@ def _open_one(
         raise BadInputError(f"render_mode takes 'rgb_array' or None, not {render_mode!r}.")
     recipe = plain_recipe(look_up(game), {"workers": 0, **(settings or {})}, levels)
     spec = (probe := probe_game(recipe)).spec
-    if not spec.independent:
+    if not spec.independent and (recipe.game.family != "remote" or spec.copies > 1):
         raise BadInputError(f"{spec.name} is a vector environment already. Use it as it is.")
     if spec.seats > 1 and not several_seats:
         raise BadInputError(f"{spec.name} has {spec.seats} seats. Use make_pettingzoo.")
     if spec.seats == 1 and several_seats:
         raise BadInputError(f"{spec.name} is for one player. Use make_gymnasium.")
-    workers = recipe.settings.hosting.workers or 0
+    workers = choose_workers(recipe, probe, 1, 1)
     return open_game(recipe, probe, 1, workers, render=bool(render_mode))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from playfield.agents.files import AgentFile
 from playfield.agents.own import split_reference
-from playfield.agents.scripted import SCRIPTED, is_scripted
+from playfield.agents.scripted import SCRIPTED, RecordedPolicy, is_scripted
 from playfield.api.agent import Agent
 from playfield.api.games import plain_recipe
 from playfield.arena.table import Contestant
@@ -15,8 +15,10 @@ from playfield.core.errors import BadInputError
 from playfield.core.settings import as_values
 from playfield.core.usercode import UntrustedCodeError
 from playfield.games.build import probe_game
-from playfield.games.names import GameLike, is_own_game, look_up, names_code
+from playfield.games.names import GameLike, is_own_game, look_up, names_code, refuse_stored_socket
 from playfield.games.recipe import GameName, Probe, Recipe
+from playfield.games.retro.catalogue import PREFIX
+from playfield.games.retro.movies import is_movie, read_movie
 from playfield.games.settings import FIELDS
 from playfield.runs.contestants import check_fit, contestant, opponents_for
 from playfield.runs.settings import ScoringSettings
@@ -42,6 +44,8 @@ def pair(
     priorities: tuple[Any, Any, bool] = _UNCHANGED,
 ) -> Pairing:
     """`priorities` is the arguments of `Agent.prioritise`."""
+    if is_movie(agent):
+        return _replay(Path(str(agent)), game_settings)
     if is_scripted(agent) or split_reference(agent):
         if game is None and is_scripted(agent):
             game = SCRIPTED[str(agent).lower().partition(":")[0]].game or None
@@ -57,6 +61,8 @@ def pair(
     file, label = loaded._file, loaded._label
     if game is None and names_code(file.spec.name) and not trust_code:
         raise UntrustedCodeError(Path(label), [file.spec.name])
+    if game is None:
+        refuse_stored_socket(file.spec.name, label)
     named = look_up(file.spec.name if game is None else game)
     levels = settings.levels or (file.spec.levels if named.name == file.spec.name else ())
     recipe = plain_recipe(named, game_settings, levels, _rules_that_carry_over(file, named))
@@ -71,9 +77,21 @@ def pair(
     return Pairing(Contestant(label, policy), opponents, recipe, probe)
 
 
+def _replay(path: Path, game_settings: Mapping[str, Any] | None) -> Pairing:
+    """The movie's game, a frame a step, from its starting state to its last frame."""
+    movie = read_movie(path)
+    raw = {"frame_skip": 1, "sticky": 0, "full_actions": True, "max_steps": len(movie.presses)}
+    recipe = plain_recipe(look_up(PREFIX + movie.game), game_settings, [str(path)], raw)
+    probe = probe_game(recipe)
+    presses = RecordedPolicy(movie.presses[:, : len(probe.spec.buttons)])
+    return Pairing(Contestant(str(path), presses), [], recipe, probe)
+
+
 def _rules_that_carry_over(file: AgentFile, game: GameName) -> dict[str, Any]:
     """All of them to the agent's own game; to another, those that the other can have."""
     rules = as_values(file.rules)
+    if game.family == "remote":  # the server sets them
+        return {}
     if game.name == file.spec.name or (game.family == "user" and is_own_game(file.spec.name)):
         return rules
     changed = {

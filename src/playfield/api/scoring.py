@@ -14,6 +14,7 @@ from playfield.core.machine import usable_cores
 from playfield.core.settings import parse, plain_keys
 from playfield.games.build import choose_workers, open_game
 from playfield.games.names import GameLike
+from playfield.games.retro.movies import is_movie
 from playfield.runs.finding import agent_names
 from playfield.runs.settings import ScoringSettings
 from playfield.ui.progress import counting_games
@@ -39,7 +40,7 @@ def evaluate(
 ) -> Evaluation:
     """Play whole games and give their raw scores. See docs/api.md."""
     settings = _settings(
-        episodes=episodes,
+        episodes=1 if is_movie(agent) else episodes,
         seed=seed,
         levels=levels,
         opponents=agent_names(opponents),

@@ -9,6 +9,7 @@ from playfield.arena.play import Moment, play
 from playfield.arena.statistics import bootstrap_interval, human_normalised, outcomes
 from playfield.arena.table import Contestant
 from playfield.core import limits
+from playfield.core.errors import GameError
 from playfield.core.game import Game, GameSpec
 from playfield.core.machine import check_memory
 from playfield.games.build import choose_workers, memory_for_copies, open_game
@@ -49,7 +50,8 @@ def open_for_scoring(
     recipe: Recipe, probe: Probe, games: int, cores: int, copies: int | None = None
 ) -> Game:
     """The game with its rules only, and always a time limit."""
-    rounds = -(-games // _MOST_COPIES)
+    most = cores if recipe.game.family == "retro" else _MOST_COPIES  # each console is a process
+    rounds = -(-games // most)
     copies = min(games, copies or -(-games // rounds))
     workers = choose_workers(recipe, probe, copies, cores)
     check_memory({"--game.copies": memory_for_copies(probe, copies, workers)})
@@ -116,6 +118,9 @@ def _summarise(
             truncated += int(finished.truncated.sum())
             for name, values in finished.metrics.items():
                 metrics[name] += float(values.reshape(len(numbers), -1)[own[numbers]].sum())
+    if not lengths.any():
+        raise GameError(f"{spec.name} closed before a game was played. Raise its server's limit.")
+    scores, lengths = scores[lengths > 0], lengths[lengths > 0]  # a server may have closed early
     if spec.seats > 1:
         results = outcomes(standings, own)
         metrics |= {"wins": int((results > 0).sum()), "draws": int((results == 0).sum())}
@@ -129,7 +134,7 @@ def _summarise(
         scores=totals.tolist(),
         lengths=lengths.tolist(),
         truncated=truncated,
-        metrics={name: total / games for name, total in metrics.items()},
+        metrics={name: total / len(lengths) for name, total in metrics.items()},
         objectives=dict(zip(spec.objectives, means, strict=True)) if len(means) > 1 else {},
     )
 

@@ -41,11 +41,13 @@ def play(
         table = Table(spec, agents, lineups[numbers], np.column_stack(own_seeds))
         starting = playing | (not spec.independent)
         step = game.reset(starting, seeds, np.broadcast_to(levels, games)[numbers])
+        if step.closed.all():
+            return
         yield Moment(step, first)
         while playing.any():
             table.act(step, playing, moves)
             step = game.step(moves, playing)
             table.note(step)
-            playing = playing & ~step.ended
+            playing = playing & ~(step.ended | step.closed)
             faults, table.faults = table.faults, []
             yield Moment(step, first, faults)

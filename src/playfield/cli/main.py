@@ -7,7 +7,7 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 
 import playfield
@@ -24,6 +24,9 @@ _COMMANDS = {
     "watch": ("watch", "record an agent as mp4 or GIF"),
     "match": ("match", "play agents against each other, and rate them"),
     "export": ("export", "write an agent as a file for Kaggle"),
+    "contest serve": ("serve", "serve a game to a Retro Contest agent"),
+    "contest score": ("contest_score", "score a learner or an agent by the contest's procedure"),
+    "import-roms": ("import_roms", "import console ROMs that you own"),
     "check": ("check", "test a game of your own, and say what to fix"),
     "list": ("listing", "list the games, algos, presets or agents"),
 }
@@ -37,23 +40,23 @@ Teach a computer to play any game, on the computer you already have.
 Start with: playfield train pong"""
 
 
-class _Signalled(KeyboardInterrupt):
-    """Unwinds like Ctrl-C, so that workers and partial files are cleaned up."""
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    return carry_out(lambda: _run(words), words)
+
+
+def carry_out(job: Callable[[], Result], words: list[str]) -> int:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     try:
         # Whatever a game or a library prints is not a result.
-        with _signals_as_exceptions(), contextlib.redirect_stdout(sys.stderr):
-            result = _run(words)
+        with _signals_as_exceptions(), contextlib.redirect_stdout(sys.stderr), _notices():
+            result = job()
     except UntrustedCodeError as error:
         result = _failure(f"{error}\n  {command(*words, '--trust-code')}", 2)
     except PlayfieldError as error:
         result = _failure(str(error), 2 if isinstance(error, BadInputError) else 1)
     except KeyboardInterrupt as interrupt:
-        number = interrupt.args[0] if isinstance(interrupt, _Signalled) else signal.SIGINT
+        number = interrupt.args[0] if interrupt.args else signal.SIGINT
         result = Result({"status": "interrupted"}, "", error="Interrupted.", status=128 + number)
     try:
         _show(result, "--json" in words)
@@ -80,6 +83,10 @@ def _run(words: list[str]) -> Result:
         return Result({"help": _HELP}, _HELP)
     if words[0] == "--version":
         return Result({"version": playfield.__version__}, f"playfield {playfield.__version__}")
+    if words[0] == "contest":
+        if words[1:] in ([], ["-h"], ["--help"]):
+            return _run([])
+        words = [" ".join(words[:2]), *words[2:]]
     if words[0] not in _COMMANDS:
         raise BadInputError(
             f"There is no command '{words[0]}'.{did_you_mean(words[0], _COMMANDS)} "
@@ -92,8 +99,7 @@ def _run(words: list[str]) -> Result:
         more = module.more_help(arguments) if hasattr(module, "more_help") else ""
         text = (parser.format_help() + more).rstrip()
         return Result({"help": text}, text)
-    with _notices():
-        result: Result = module.run(arguments)
+    result: Result = module.run(arguments)
     return result
 
 
@@ -121,7 +127,7 @@ def _notices() -> Iterator[None]:
 @contextlib.contextmanager
 def _signals_as_exceptions() -> Iterator[None]:
     def unwind(number: int, frame: FrameType | None) -> None:
-        raise _Signalled(number)
+        raise KeyboardInterrupt(number)  # so that workers and partial files are cleaned up
 
     before = {number: signal.signal(number, unwind) for number in stop_signals()}
     try:

@@ -18,6 +18,10 @@ class Advance:
     """Whole games, each batch with the number of this call's steps taken when it ended."""
     metrics: dict[str, float]
     """A value for each of `Learner.metric_names` that was measured."""
+    closed: bool = False
+    """Every copy of the game has ended for good."""
+    running: float = 0.0
+    """The raw score so far of the first copy's game."""
 
 
 class StoredPolicy(Policy, Protocol):

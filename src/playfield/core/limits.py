@@ -11,6 +11,15 @@ SPACE_DEPTH = 16
 CONFIG_BYTES = 1_000_000
 TRACK_FILE_BYTES = 50_000_000
 ROM_BYTES = 1_000_000
+CONSOLE_ROM_BYTES = 2**25
+"""Also of what a movie holds, once unpacked."""
+MESSAGE_BYTES = 1_000_000
+ARRAY_BYTES = 128_000_000
+"""These two are of the contest protocol."""
+MESSAGE_SECONDS = 10
+"""To send a message, or to get the rest of one that has begun."""
+SERVER_START_SECONDS = 20
+
 REPLAYED_ACTIONS = 20_000
 """A game with no snapshots is restored by replaying at most this many actions."""
 EVALUATION_STEPS = 50_000

@@ -15,6 +15,8 @@ from playfield.games import local
 from playfield.games.pool.crew import Crew
 from playfield.games.pool.pool import Pool
 from playfield.games.recipe import Order, Probe, Recipe, Shrink
+from playfield.games.retro.console import Console
+from playfield.games.settings import Aids
 from playfield.games.source import Marker
 from playfield.games.transforms.bonuses import PixelBonus, PositionBonus
 from playfield.games.transforms.colours import ColourJitter
@@ -22,7 +24,7 @@ from playfield.games.transforms.episodes import AutoRestart
 from playfield.games.transforms.frames import FrameRules
 from playfield.games.transforms.guard import Guard
 from playfield.games.transforms.lenses import PictureLens, lens_for
-from playfield.games.transforms.referee import Referee
+from playfield.games.transforms.referee import Referee, ShortLife
 from playfield.games.transforms.rewards import with_reward_aids
 from playfield.games.transforms.view import Viewed
 
@@ -36,8 +38,8 @@ _WORKER_BYTES = 100_000_000
 
 def probe_game(recipe: Recipe) -> Probe:
     """Look at one copy of a game. The user's own code runs in a worker, with a deadline."""
-    hosting = recipe.settings.hosting
-    in_worker = recipe.game.family == "user" and hosting.workers != 0
+    hosting, family = recipe.settings.hosting, recipe.game.family
+    in_worker = family == "retro" or (family == "user" and hosting.workers != 0)
     with ExitStack() as stack:
         crew = stack.enter_context(closing(Crew(1, {}, hosting.timeout))) if in_worker else None
         try:
@@ -65,6 +67,9 @@ def probe_game(recipe: Recipe) -> Probe:
 def _check_rules(recipe: Recipe, spec: GameSpec) -> None:
     rules = recipe.rules
     check_size(sum(int(np.prod(part.shape or ())) for part in spec.parts.values()))
+    whole, inside = "This vector environment", "inside the environment"
+    if recipe.game.family == "remote":
+        whole, inside = "A contest server's client", "where the server is started"
     if spec.seats > 1 and (FrameRules.needed(rules) or rules.end_points):
         raise BadInputError(
             f"{spec.name} has several seats. Leave out --game.frame-skip, --game.max-pool, "
@@ -72,13 +77,13 @@ def _check_rules(recipe: Recipe, spec: GameSpec) -> None:
         )
     if not spec.independent and FrameRules.needed(rules):
         raise BadInputError(
-            "A vector environment cannot hold one copy still, which --game.frame-skip, "
-            "--game.sticky and --game.noops need. Apply them inside the environment."
+            f"{whole} cannot hold one copy still, which --game.frame-skip, "
+            f"--game.sticky and --game.noops need. Apply them {inside}."
         )
     if not spec.early_reset and (rules.max_steps or rules.max_frames or rules.end_points):
         raise BadInputError(
-            "This vector environment cannot restart one copy early, which --game.max-steps, "
-            "--game.max-frames and --game.end-points need. Apply them inside the environment."
+            f"{whole} cannot restart one copy early, which --game.max-steps, "
+            f"--game.max-frames and --game.end-points need. Apply them {inside}."
         )
 
 
@@ -103,9 +108,10 @@ def choose_workers(
 
     `beside_learner`: a thread is learning meanwhile, which a game in this process would hold up.
     """
+    if (family := recipe.game.family) == "remote":
+        return 0
     if (asked := recipe.settings.hosting.workers) is not None:
         return asked
-    family = recipe.game.family
     # Other people's drawing code opens windows, and can abort the process if OpenGL is missing.
     unsafe = family == "user" or (render and family not in ("atari", "builtin"))
     costly = probe.step_seconds * recipe.rules.frame_skip * copies > _WORTH_WORKERS_SECONDS
@@ -121,6 +127,7 @@ def open_game(
     fallback_steps: int = 0,
     render: bool = False,
     shrink: Shrink | None = None,
+    short_life: Aids | None = None,
 ) -> Game:
     """The game with its rules and nothing else. A vector environment keeps its own copies."""
     if probe.fault:
@@ -131,11 +138,27 @@ def open_game(
         spec = replace(spec, observation_space=spaces.Box(0, 255, shape, np.uint8))
     order = Order(recipe=recipe, spec=spec, render=render, shrink=shrink)
     try:
-        source = Pool(order, workers) if workers else local.make(order, Marker())
+        source = _host(order, workers)
     except GameError as error:
         cause = f"Copy {error.copy or 0} of {spec.name} could not be made: {error.cause}"
         raise GameError(cause, error.copy, error.trace) from error.__cause__
-    return Referee(Guard(source), recipe.rules, fallback_steps)
+    with ExitStack() as unless_built:
+        guarded = Guard(unless_built.enter_context(source))
+        game = (
+            ShortLife(guarded, recipe.rules, short_life)
+            if short_life
+            else Referee(guarded, recipe.rules, fallback_steps)
+        )
+        unless_built.pop_all()
+    return game
+
+
+def _host(order: Order, workers: int) -> Game:
+    copies = order.spec.copies
+    # A process can hold one console, so each copy gets its own, and `workers` run at a time.
+    if order.recipe.game.family == "retro" and (workers or copies > 1 or Console.in_use):
+        return Pool(order, copies, at_once=max(1, workers))
+    return Pool(order, workers, workers) if workers else local.make(order, Marker())
 
 
 def open_for_training(
@@ -153,7 +176,14 @@ def open_for_training(
     aids, view = settings.aids, settings.view
     shrink = _early_shrink(recipe, probe.spec)
     with ExitStack() as unless_built:
-        game = open_game(recipe, probe, settings.hosting.copies, workers, shrink=shrink)
+        game = open_game(
+            recipe,
+            probe,
+            settings.hosting.copies,
+            workers,
+            shrink=shrink,
+            short_life=aids if aids.short_life else None,
+        )
         unless_built.enter_context(game)
         game = with_reward_aids(seat(game) if seat else game, aids)
         if aids.position_bonus:
@@ -168,10 +198,15 @@ def open_for_training(
 
 
 def _early_shrink(recipe: Recipe, spec: GameSpec) -> Shrink | None:
-    """Let the Atari source resize, unless an aid needs the whole screen. The view then finds its
-    first steps already done."""
+    """Let an emulator's source resize, unless an aid needs the whole screen. The view then finds
+    its first steps already done."""
     aids, view = recipe.settings.aids, recipe.settings.view
-    if recipe.game.family != "atari" or aids.shaping or aids.pixel_bonus or aids.colour_jitter:
+    if (
+        recipe.game.family not in local.EMULATORS
+        or aids.shaping
+        or aids.pixel_bonus
+        or aids.colour_jitter
+    ):
         return None
     lens, kind = lens_for(spec.parts[ROOT], view), recipe.rules.observation
     if not isinstance(lens, PictureLens) or kind == "palette":

@@ -5,18 +5,22 @@ from types import ModuleType
 
 from playfield.core.game import Game
 from playfield.games.recipe import Order, Probe, Recipe
-from playfield.games.source import Marker
+from playfield.games.source import Marker, Source
 from playfield.games.transforms.frames import FrameRules
 
 # Each module has `describe(recipe)` and `make(order, marker)`, and may have `try_out`.
 _FAMILIES = {
     "builtin": "playfield.games.builtin.game",
     "atari": "playfield.games.atari.game",
+    "retro": "playfield.games.retro.game",
+    "remote": "playfield.games.remote",
     "gymnasium": "playfield.games.gym.family",
     "envpool": "playfield.games.gym.family",
     "pettingzoo": "playfield.games.gym.family",
     "user": "playfield.games.gym.family",
 }
+
+EMULATORS = ("atari", "retro")
 
 
 def _family(recipe: Recipe) -> ModuleType:
@@ -36,8 +40,8 @@ def try_out(recipe: Recipe, probe: Probe) -> Probe:
 
 
 def make(order: Order, marker: Marker) -> Game:
-    game: Game = _family(order.recipe).make(order, marker)
-    # The Atari source does the frame rules itself, in the loop that runs the emulator.
-    if order.recipe.game.family != "atari" and FrameRules.needed(order.recipe.rules):
+    game: Source = _family(order.recipe).make(order, marker)
+    # An emulator's source does the frame rules itself, in the loop that runs it.
+    if order.recipe.game.family not in EMULATORS and FrameRules.needed(order.recipe.rules):
         return FrameRules(game, order.recipe.rules)
     return game

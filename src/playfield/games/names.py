@@ -15,11 +15,14 @@ from playfield.core.errors import BadInputError, did_you_mean, missing_extra
 from playfield.games.atari import roms
 from playfield.games.builtin.registry import BUILT_IN, kernel_of
 from playfield.games.recipe import GameName
+from playfield.games.retro import catalogue as consoles
 from playfield.games.zoo import catalogue
 
 GameLike = str | Path | Callable[..., Any]
 
 _FROM_PYTHON = "python:"
+REMOTE = "remote:"
+_NO_CODE = (_FROM_PYTHON, REMOTE, "envpool:", catalogue.PREFIX, consoles.PREFIX)
 _SEVERAL_ATARI_GAMES = "atari"
 _MO_GYMNASIUM = (
     "mo-",
@@ -58,9 +61,7 @@ def _match(name: str, options: Sequence[str]) -> str | None:
 
 def names_code(name: str) -> bool:
     """Whether playing the game of this name would import the user's code."""
-    plain = name.startswith((_FROM_PYTHON, "envpool:", catalogue.PREFIX)) or name.lower().endswith(
-        roms.SUFFIXES
-    )
+    plain = name.startswith(_NO_CODE) or name.lower().endswith(roms.SUFFIXES)
     return ":" in name and not plain
 
 
@@ -94,11 +95,12 @@ def look_up(game: GameLike) -> GameName:
         return GameName(name=name, family="envpool", group="procgen" if procgen else "")
     if name.startswith(catalogue.PREFIX):
         return GameName(name=catalogue.look_up(name), family="pettingzoo", group="pettingzoo")
-    if name.startswith(("retro:", "remote:")):
-        raise BadInputError(
-            f"This Playfield has no {name.split(':')[0]}: games. See `playfield list games`, or "
-            "give a Gymnasium environment of your own as FILE.py:Name."
-        )
+    if name.startswith(consoles.PREFIX):
+        title = consoles.look_up(name.removeprefix(consoles.PREFIX))
+        own = consoles.SONIC if consoles.is_sonic(title) else title
+        return GameName(name=consoles.PREFIX + title, family="retro", group="console", preset=own)
+    if name.startswith(REMOTE):
+        return GameName(name=name, family="remote", group="remote")
     if names_code(name) or name.lower().endswith(".py"):
         source, _, target = name.rpartition(":")
         is_id = "-" in target and source and not source.lower().endswith(".py")
@@ -107,12 +109,15 @@ def look_up(game: GameLike) -> GameName:
 
 
 def look_up_levels(game: GameName, levels: Sequence[str]) -> tuple[str, ...]:
+    if game.family == "retro":
+        return consoles.look_up_levels(game.name.removeprefix(consoles.PREFIX), levels)
     if not levels:
         if game.name == _SEVERAL_ATARI_GAMES:
             raise BadInputError("Say which Atari games to play, as in: --levels pong breakout")
         return ()
     if game.family == "builtin" and (own := kernel_of(game.name).levels):
-        return tuple(dict.fromkeys(own.load(level)[0] for level in levels))
+        each = (name for level in levels for name in own.splits.get(level.lower(), [level]))
+        return tuple(dict.fromkeys(own.load(name)[0] for name in each))
     if game.family != "atari":
         raise BadInputError(f"{game.name} has no levels. Leave out --levels.")
     found = [look_up(level) for level in levels]
@@ -127,9 +132,21 @@ def all_names() -> list[str]:
     for start in _REGISTRARS:
         with suppress(BadInputError):
             _register(start)
+    names = _known_names()
     with suppress(BadInputError):
-        return _known_names() + catalogue.names()
-    return _known_names()
+        names += catalogue.names()
+    with suppress(BadInputError):
+        owned = (name for name, known_as in consoles.games().items() if consoles.has_rom(known_as))
+        names += [consoles.PREFIX + name for name in owned]
+    return names
+
+
+def refuse_stored_socket(name: str, file: object) -> None:
+    if name.startswith(REMOTE):
+        raise BadInputError(
+            f"{file} names a server, and Playfield connects only to those that you name. "
+            f"Name the game again, as in: --game {name}"
+        )
 
 
 def _known_names() -> list[str]:

@@ -15,13 +15,19 @@ class GameName:
 
     name: str
     family: str
-    """Which source plays it: builtin, atari, gymnasium, envpool, pettingzoo or user."""
+    """Which source plays it, as `local.py` lists them."""
     group: str = ""
     """The relatives that it shares a preset with, such as mujoco."""
+    preset: str = ""
+    """Its own preset, where that is not its name."""
     rules: dict[str, Any] = field(default_factory=dict)
     """Settings that the name itself stands for, as ALE/Pong-v5 does for sticky actions."""
     factory: Callable[..., Any] | None = None
     """Makes a game that was handed over in Python."""
+
+    @property
+    def presets(self) -> list[str]:
+        return [self.group, self.preset or self.name]
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,8 @@ class Probe:
     copy_bytes: int = 0
     dropped: tuple[str, ...] = ()
     """Parts of the observation that cannot be learned from."""
+    groups: tuple[tuple[int, ...], ...] = ()
+    """Of a console's pad, what can be held at once: one mask of buttons from each group."""
     fault: GameError | None = None
     """Why the game's first reset failed, if it did."""
 

@@ -21,9 +21,9 @@ class Rules:
 
     observation: _Observation = setting(
         "default",
-        "What the game shows. Atari: rgb, grey, palette or ram. Built-in games: state (for "
-        "cleaner, rays) or pixels. MiniGrid: map, the whole map with a plane for each kind of "
-        "object.",
+        "What the game shows. Atari: rgb, grey, palette or ram. Consoles: rgb or ram. Built-in "
+        "games: state, rays, pixels or rgb. MiniGrid: map, the whole map with a plane for each "
+        "kind of object.",
     )
     frame_skip: int = setting(1, "Frames for which each action is held.", 1, 1000)
     max_pool: bool = setting(False, "Show the brighter of each step's last two frames.")
@@ -36,7 +36,14 @@ class Rules:
         False, "Press FIRE at the start and after each lost life, if the game has it.", only=_ATARI
     )
     cut_on_death: bool = setting(False, "End a step at the frame that loses a life.", only=_ATARI)
-    full_actions: bool = setting(False, "All 18 actions, not the game's own set.", only=_ATARI)
+    full_actions: bool = setting(
+        False,
+        "Atari: all 18 actions. Consoles: START and opposite ways too.",
+        only=("atari", "retro"),
+    )
+    scenario: str = setting(
+        "", "What pays and ends a console game. By default contest, if it has one.", only=("retro",)
+    )
     mode: int | None = setting(None, "The cartridge's game mode.", 0, 1000, only=_ATARI)
     difficulty: int | None = setting(None, "The console's difficulty.", 0, 3, only=_ATARI)
     max_steps: int = setting(0, "The time limit in steps. 0 keeps the game's own.", 0, 10**12)
@@ -84,7 +91,8 @@ class ViewSettings:
     normalise: bool = setting(True, "Scale numbers by their running mean and deviation.")
     previous: bool = setting(False, "Also see the previous action and its raw reward.")
     buttons: tuple[str, ...] = setting(
-        (), "For a pad: choose among these presses, such as NOOP,LEFT,RIGHT+B, or the set sonic."
+        (),
+        "For a pad: choose among presses, as NOOP,LEFT,RIGHT+B, or a set: sonic, basic, shooter.",
     )
     egocentric: bool = setting(
         False, "hungry-geese: see the board from the head, and choose left, straight or right."
@@ -127,10 +135,14 @@ class Aids:
     position_bonus: float = setting(0.0, "Bonus for a rarely reached score; try 0.002.", 0, 1e6)
     pixel_bonus: float = setting(0.0, "Bonus for a rarely seen picture; try 0.002.", 0, 1e6)
     bonus_per_level: bool = setting(False, "Count visits for each level apart.")
+    short_life: int = setting(
+        0, "End games at this many steps at first. Each time adds 15 and half the return.", 0, 10**9
+    )
     colour_jitter: bool = setting(False, "Recolour RGB pictures at random, once a game.")
     resample: Literal["episode", "request"] = setting(
-        "episode", "Draw a copy's level at every restart, or keep it until the learner asks."
+        "episode", "Draw a copy's level at every restart, or keep it until a request."
     )
+    request_every: int = setting(0, "Request new levels after every N steps of a copy.", 0, 10**12)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,6 +172,7 @@ class Hosting:
     timeout: float = setting(
         60.0, "Seconds to wait for one step of one copy, or one move of an agent file.", 0.1, 10**7
     )
+    record: str = setting("", "A folder for a .bk2 movie of each game.", only=("retro",))
 
 
 GROUPS: dict[str, Any] = {

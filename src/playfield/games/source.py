@@ -31,6 +31,9 @@ class Marker:
 class Source(Game):
     """A subclass fills `now` in place; callers get copies of it."""
 
+    hurried = False
+    """Set during frames that nobody will see, whose observations it may leave out."""
+
     def __init__(self, order: Order, marker: Marker) -> None:
         self.spec, self.rules, self.marker = order.spec, order.recipe.rules, marker
         self.now = Step.blank(self.spec)

@@ -19,7 +19,7 @@ from playfield.core.machine import usable_cores
 from playfield.core.objectives import are_named, weights_by_name
 from playfield.core.settings import as_values, parse
 from playfield.games.build import probe_game
-from playfield.games.names import look_up, look_up_levels, names_code
+from playfield.games.names import look_up, look_up_levels, names_code, refuse_stored_socket
 from playfield.games.recipe import GameName, Probe, Recipe
 from playfield.games.settings import GameSettings
 from playfield.games.transforms.pictures import find_pictures
@@ -28,7 +28,9 @@ from playfield.runs.layers import CONFIG_VERSION, Layer, merge, read_config
 from playfield.runs.presets import algo_of, look_up_preset, preset_layers
 from playfield.runs.settings import BUDGETS, RunSettings
 
-_MAY_CHANGE = ("workers", "timeout")
+_MAY_CHANGE = ("workers", "timeout", "record")
+# Files get moved, and servers are started in new folders.
+_ANONYMOUS = {"user": "your own", "remote": "a remote one"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,11 +54,10 @@ class Config:
         game = self.recipe.game
         values = self.recipe.settings.values()
         return {
-            "the game": "your own" if game.family == "user" else game.name,  # files get moved
+            "the game": _ANONYMOUS.get(game.family, game.name),
             "--algo": self.algo,
             "--seed": self.run.seed,
             "--levels": list(self.recipe.levels),
-            # Files get moved.
             "--opponents": [name if is_scripted(name) else "a file" for name in self.run.opponents],
             **{f"--game.{key}": value for key, value in values.items() if key not in _MAY_CHANGE},
             **{f"--algo.{key}": value for key, value in as_values(self.algo_settings).items()},
@@ -71,17 +72,24 @@ def settle(
     given = merge([*map(read_config, files), flags])
     if "name" not in given.game:
         raise BadInputError("Name a game, as in: playfield train pong")
+    if "name" not in flags.game:
+        refuse_stored_socket(str(given.game["name"]), files[0])
     if files and not trust_code:
         _refuse_code(files[0], given, flags)
     game = look_up(given.game.pop("name"))
+    if game.family == "remote" and given.run.get("eval_every") not in (None, 0, "0"):
+        raise BadInputError(
+            "A contest server has no second game to evaluate on. Leave out --eval-every."
+        )
     chosen = [look_up_preset(given.run.pop("preset"))] if "preset" in given.run else []
     algo = look_up_algo(given.algo.pop("name", algo_of([*chosen, game.name]) or DEFAULT_ALGO))
     # The objectives' names are not known until the game has been looked at.
     by_name = given.game.pop("weights") if are_named(given.game.get("weights")) else None
 
     def build(tags: set[str]) -> Config:
-        presets = merge([] if resuming else preset_layers([game.group, game.name, *chosen], tags))
-        if "minutes" in given.run:  # alone, it is the budget
+        presets = merge([] if resuming else preset_layers([*game.presets, *chosen], tags))
+        # Alone, it is the budget, unless the trial that fits one could not be undone.
+        if "minutes" in given.run and game.family != "remote":
             presets = Layer(
                 {k: v for k, v in presets.run.items() if k not in BUDGETS},
                 presets.game,
@@ -144,6 +152,9 @@ def _tags(config: Config, probe: Probe) -> set[str]:
         "numbers": not pictures,
         "continuous": len(probe.spec.actions.low) > 0,
         "memory": getattr(config.algo_settings, "memory", "none") != "none",
+        "alone": config.recipe.settings.hosting.copies == 1
+        or (not probe.spec.independent and probe.spec.copies <= 2),
+        "pad": bool(probe.spec.buttons),
         "self-play": probe.spec.seats > 1 and not config.run.opponents,
     }
     return {tag for tag, holds in found.items() if holds}

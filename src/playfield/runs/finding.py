@@ -8,6 +8,7 @@ from playfield.agents.own import split_reference
 from playfield.agents.scripted import SCRIPTED, is_scripted
 from playfield.core.errors import BadInputError, did_you_mean
 from playfield.core.usercode import find_file
+from playfield.games.retro.movies import is_movie
 from playfield.runs import folder
 
 
@@ -50,6 +51,6 @@ def check_agent(name: str) -> str:
     """Refuse a missing or damaged agent now, rather than after the others have been scored."""
     if own := split_reference(name):
         find_file(own[0])
-    elif not is_scripted(name):
+    elif not (is_scripted(name) or is_movie(name)):
         AgentFile.read(find_agent_file(Path(name)))
     return name

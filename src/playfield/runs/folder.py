@@ -73,9 +73,14 @@ def _unwritable(path: Path, error: OSError) -> BadInputError:
     return BadInputError(f"Cannot write to {path}: {error.strerror}. Choose another --out.")
 
 
+def short_name(name: str) -> str:
+    """For use in a folder's name."""
+    last = re.split(r"[:/\\]", name.rstrip("/"))[-1]
+    return re.sub(r"[^0-9A-Za-z_]+", "-", last).strip("-").lower() or "game"
+
+
 def _next_numbered(game: str, algo: str) -> Path:
-    short = re.split(r"[:/\\]", game)[-1]
-    stem = f"{re.sub(r'[^0-9A-Za-z_]+', '-', short).strip('-').lower() or 'game'}-{algo}"
+    stem = f"{short_name(game)}-{algo}"
     taken = [int(path.name[-3:]) for path in _RUNS.glob(f"{stem}-[0-9][0-9][0-9]")]
     for number in itertools.count(max(taken, default=0) + 1):
         try:

@@ -107,6 +107,8 @@ class TrainingLoop:
             except Exception:
                 self._save()  # the fault is the callback's, and the learner is whole
                 raise
+            if advance.closed:
+                return "finished"
 
     def _record(self, advance: Advance, steps_before: int, done_before: float) -> Progress:
         settings, tally = self._config.run, self._tally
@@ -117,7 +119,7 @@ class TrainingLoop:
             if name.endswith("_seconds"):
                 self._since_row[name] += value
         # Rows follow the budget and not the clock, so that a resumed run writes the same ones.
-        is_last = done >= 1 or tally.reached(settings.until)
+        is_last = done >= 1 or advance.closed or tally.reached(settings.until)
         every = settings.eval_every
         evaluating = every and (is_last or tally.steps // every > steps_before // every)
         if evaluating:

@@ -68,3 +68,21 @@ class MatchSettings:
     seed: int = setting(0, "The same seed plays the same games.", 0, _LARGEST)
     levels: tuple[str, ...] = setting((), "The levels to play, in turn.")
     cores: int | None = setting(None, "Use at most this many. By default, all.", 1, 10**5)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServingSettings:
+    levels: tuple[str, ...] = setting((), "The levels to draw from, for each game.")
+    steps: int | None = setting(None, "End after this many steps.", 1, 10**15)
+    minutes: float | None = setting(None, "End after this long.", 1e-6, 10**7)
+    seed: int | None = setting(None, "The same seed and actions play the same games.", 0, _LARGEST)
+    shared: bool = setting(False, "Let other users connect, as from another container.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContestSettings:
+    levels: tuple[str, ...] = setting((), "The levels to score. By default, the split test.")
+    steps: int = setting(1_000_000, "The steps allowed on each level.", 1, 10**15)
+    seed: int = setting(0, "The same seed gives the same result.", 0, _LARGEST)
+    init: str = setting("", "Start every level from this agent's weights.")
+    cores: int | None = setting(None, "Levels played at once. By default, one a core.", 1, 10**5)

@@ -18,9 +18,11 @@ class Tally:
     seconds: float = 0.0
     recent: list[float] = field(default_factory=list)
     """The scores of the last games."""
+    running: float = 0.0
+    """The score so far of the first copy's game."""
 
     def add(self, advance: Advance) -> None:
-        self.steps += advance.steps
+        self.steps, self.running = self.steps + advance.steps, advance.running
         self.emulator_frames += advance.frames
         for _, games in advance.finished:
             self.episodes += len(games.copy)

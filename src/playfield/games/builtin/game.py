@@ -1,6 +1,7 @@
 """The source that runs any built-in game's kernel."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,10 +36,12 @@ def describe(recipe: Recipe) -> Probe:
     kernel, observation = _kernel(recipe)
     sample = kernel.allocate(1, **_options(kernel, recipe))
     ranking = ("standing",) if hasattr(sample, "standing") else ()
+    pad, options = ((), kernel.actions) if isinstance(kernel.actions, int) else (kernel.actions, 0)
     spec = GameSpec(
         name=recipe.game.name,
         observation_space=observation.space,
-        action_space=spaces.Discrete(kernel.actions),
+        action_space=spaces.MultiBinary(len(pad)) if pad else spaces.Discrete(options),
+        buttons=pad,
         seats=kernel.seats,
         turn_based=kernel.turn_based,
         masked=kernel.masked,
@@ -64,6 +67,7 @@ class BuiltIn(Source):
         self._kernel = kernel
         self._state = kernel.allocate(self.spec.copies, **_options(kernel, order.recipe))
         self._shown = [part if kernel.seats > 1 else part[:, 0] for part in self.now.obs.values()]
+        self._stale = np.zeros(self.spec.copies, bool)
         self.levels: Sequence[Any] = ()
         """As the kernel loads them. A generator of levels puts its own here."""
         if kernel.levels:
@@ -99,14 +103,17 @@ class BuiltIn(Source):
     def _observe(self, which: np.ndarray) -> Step:
         self.marker.mark(0)
         now, state = self.now, self._state
-        self._observation.fill(state, which, *self._shown)
+        self._stale |= which
+        if not self.hurried:
+            self._observation.fill(state, self._stale, *self._shown)
+            self._stale[:] = False
         if self.spec.seats > 1:
             now.to_act[:] = state.to_act
         if now.legal is not None:
             now.legal[:] = state.legal
         for name, values in now.extras.items():
             values[:] = getattr(state, name)
-        return now.copy()
+        return (replace(now, obs={}) if self.hurried else now).copy()
 
     def render(self, copy: int) -> np.ndarray:
         return self._kernel.draw(self._state, copy)

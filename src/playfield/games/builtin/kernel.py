@@ -1,7 +1,7 @@
 """What a built-in game provides. `state` is its own NamedTuple of arrays, one row a copy."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Levels:
     lay_out: Callable[[Any, int, Any], None]
     """lay_out(state, copy, level) comes just before `reset`."""
     default: str
+    splits: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Kernel:
     """By the value of --game.observation. The first is the default."""
     draw: Callable[[Any, int], np.ndarray]
     """draw(state, copy) gives an RGB picture for people."""
-    actions: int
+    actions: int | tuple[str, ...]
+    """How many, or the buttons of a pad, whose action is [N, buttons]."""
     max_steps: int
     steps_per_second: float
     metrics: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Each built-in game's name, and the module and name of the Kernel that plays it."""
+"""Each built-in game's name, and the module whose KERNEL plays it, or module:NAME."""
 
 import pkgutil
 from typing import TYPE_CHECKING
@@ -7,18 +7,20 @@ if TYPE_CHECKING:
     from playfield.games.builtin.kernel import Kernel
 
 BUILT_IN = {
-    "battle-royale": "playfield.games.builtin.royale:KERNEL",
-    "billiards": "playfield.games.builtin.billiards:KERNEL",
-    "cartpole": "playfield.games.builtin.cartpole:KERNEL",
-    "cleaner": "playfield.games.builtin.cleaner:KERNEL",
+    "battle-royale": "playfield.games.builtin.royale",
+    "billiards": "playfield.games.builtin.billiards",
+    "cartpole": "playfield.games.builtin.cartpole",
+    "cleaner": "playfield.games.builtin.cleaner",
     "connect-four": "playfield.games.builtin.boards:CONNECT_FOUR",
-    "hungry-geese": "playfield.games.builtin.geese:KERNEL",
-    "ice-lake": "playfield.games.builtin.ice_lake:KERNEL",
-    "racing": "playfield.games.builtin.racing:KERNEL",
+    "hungry-geese": "playfield.games.builtin.geese",
+    "ice-lake": "playfield.games.builtin.ice_lake",
+    "racing": "playfield.games.builtin.racing",
+    "runner": "playfield.games.builtin.runner",
     "tictactoe": "playfield.games.builtin.boards:TICTACTOE",
 }
 
 
 def kernel_of(name: str) -> "Kernel":
-    kernel: Kernel = pkgutil.resolve_name(BUILT_IN[name])
+    home = BUILT_IN[name]
+    kernel: Kernel = pkgutil.resolve_name(home if ":" in home else f"{home}:KERNEL")
     return kernel

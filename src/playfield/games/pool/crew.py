@@ -121,6 +121,14 @@ class Crew:
         self.send(number, method, *arguments)
         return self.receive(number)
 
+    @property
+    def alive(self) -> bool:
+        return all(worker.process.poll() is None for worker in self._workers)
+
+    def kill(self) -> None:
+        for worker in self._workers:
+            worker.kill()
+
     def _patience(self, worker: Worker) -> float:
         return self._timeout + limits.WORKER_START_SECONDS * (worker.method in _STARTING_UP)
 

@@ -15,8 +15,9 @@ from playfield.games.recipe import Order
 
 
 class Pool(Game):
-    def __init__(self, order: Order, workers: int) -> None:
+    def __init__(self, order: Order, workers: int, at_once: int) -> None:
         self.spec = spec = order.spec
+        self._at_once = at_once
         workers = min(workers, spec.copies) if spec.independent else 1
         bounds = [spec.copies * number // workers for number in range(workers + 1)]
         self._rows = [slice(start, stop) for start, stop in pairwise(bounds)]
@@ -63,10 +64,11 @@ class Pool(Game):
         return Step.from_arrays({name: array.copy() for name, array in self._crew.arrays.items()})
 
     def _everyone(self, method: str, arguments: Callable[[slice], tuple[Any, ...]]) -> list[Any]:
-        for number, rows in enumerate(self._rows):
-            self._crew.send(number, method, *arguments(rows))
-        replies, beyond_restoring = [], None
+        replies, beyond_restoring, sent = [], None, 0
         for number in range(len(self._rows)):
+            while sent < min(len(self._rows), number + self._at_once):
+                self._crew.send(sent, method, *arguments(self._rows[sent]))
+                sent += 1
             try:
                 replies.append(self._receive(number))
             except CannotRestoreError as error:

@@ -1,4 +1,4 @@
-"""A worker process. It never imports torch, nor the program that started it.
+"""A worker process. It never imports the program that started it, nor torch for a game.
 
 Calls arrive on standard input and replies leave on standard output, as pickles between a parent
 and its own child. Steps go back through shared memory.
@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -65,6 +66,11 @@ class Host:
 
     def restore(self, state: Tree) -> None:
         self.game.restore(state)
+
+    def do(
+        self, job: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]
+    ) -> Any:
+        return job(*arguments, **options)
 
     def close(self) -> None:
         if self._game is not None:

@@ -5,7 +5,11 @@ import numpy as np
 from playfield.core.errors import BadInputError, did_you_mean
 from playfield.core.game import GameSpec
 
-NAMED_SETS = {"sonic": ("LEFT", "RIGHT", "LEFT+DOWN", "RIGHT+DOWN", "DOWN", "DOWN+B", "B")}
+NAMED_SETS = {
+    "sonic": ("LEFT", "RIGHT", "LEFT+DOWN", "RIGHT+DOWN", "DOWN", "DOWN+B", "B"),
+    "basic": ("LEFT", "RIGHT", "RIGHT+DOWN", "B"),
+    "shooter": ("NOOP", "LEFT", "RIGHT", "B", "LEFT+B", "RIGHT+B"),
+}
 
 
 def press_table(presses: tuple[str, ...], spec: GameSpec) -> np.ndarray:

@@ -20,8 +20,10 @@ class AutoRestart(Transform):
         copies, self._aids = self.spec.copies, aids
         self._random = Streams(derive(seed, "training games", copies))
         self.remember("random", self._random.counters)
-        self._levels = self.remember("levels", np.zeros(copies, np.int64))
+        self.levels = self.remember("levels", np.zeros(copies, np.int64))
         self._frames = self.remember("frames", np.zeros(copies, np.int64))
+        if aids.request_every:
+            self._steps = self.remember("steps", np.zeros(copies, np.int64))
         self.everyone = np.ones(copies, bool)
         self.sample_levels(self.everyone)
 
@@ -32,16 +34,20 @@ class AutoRestart(Transform):
     def sample_levels(self, which: np.ndarray) -> None:
         """Draw the level that each marked copy plays from its next restart."""
         if (count := len(self.spec.levels)) > 1:
-            self._levels[which] = (self._random.uniform(1, which)[which, 0] * count).astype(int)
+            self.levels[which] = (self._random.uniform(1, which)[which, 0] * count).astype(int)
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
         step = self.inner.step(actions, active)
         self._frames += step.frames
+        if self._aids.request_every:
+            self._steps += step.moved
+            self.sample_levels(step.moved & (self._steps % self._aids.request_every == 0))
         if (ended := step.ended & ~step.closed).any():
             first = self._restart(ended)
             step.final_obs, step.obs = step.obs, first.obs
             step.final_legal, step.legal, step.to_act = step.legal, first.legal, first.to_act
             step.fresh |= first.fresh
+            step.closed = first.closed
         self._cut_episodes(step)
         return step
 
@@ -49,7 +55,7 @@ class AutoRestart(Transform):
         if self._aids.resample == "episode":
             self.sample_levels(which)
         self._frames[which] = 0
-        return self.inner.reset(which, self._random.bits(1, which)[:, 0], self._levels)
+        return self.inner.reset(which, self._random.bits(1, which)[:, 0], self.levels)
 
     def _cut_episodes(self, step: Step) -> None:
         aids = self._aids

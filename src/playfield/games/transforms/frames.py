@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from playfield.core.game import Game, Step
+from playfield.core.game import Step
 from playfield.core.seeding import Streams, branch
+from playfield.core.state import Tree
 from playfield.games.settings import Rules
+from playfield.games.source import Source
 from playfield.games.transforms.base import Transform
 
 
@@ -39,15 +41,18 @@ class FrameRules(Transform):
     def needed(rules: Rules) -> bool:
         return bool(rules.frame_skip > 1 or rules.sticky or rules.noops)
 
-    def __init__(self, inner: Game, rules: Rules) -> None:
+    def __init__(self, inner: Source, rules: Rules) -> None:
         super().__init__(inner)
-        spec = self.spec
+        self._source, spec = inner, self.spec
         self._chance = Chance(rules, spec.copies)
         self.remember("chance", self._chance.counters)
         shape = (spec.copies, spec.seats, spec.actions.width)
         self._noop = np.zeros(shape, spec.actions.dtype)
         self._noop[..., len(spec.actions.sizes) :] = np.clip(0, spec.actions.low, spec.actions.high)
         self._held = self.remember("held", self._noop.copy())
+        # In the contest's way, a game's first step has no action to repeat.
+        self._first_can_stick = rules.sticky_frames == "all"
+        self._unplayed = np.ones(spec.copies, bool)
         self._pooled: dict[str, np.ndarray] = {}
         if rules.max_pool:
             # Imported here to spare other games' workers the time that numba takes to load.
@@ -61,7 +66,7 @@ class FrameRules(Transform):
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
         noops = self._chance.restart(which, seeds)
-        self._held[which] = self._noop[which]
+        self._held[which], self._unplayed[which] = self._noop[which], True
         step = self.inner.reset(which, seeds, levels)
         for frame in range(noops.max()):
             step = self.inner.step(self._noop, noops > frame)
@@ -75,8 +80,12 @@ class FrameRules(Transform):
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
         stuck = self._chance.stuck_frames(active)
         going = active.copy()
+        stuck[self._unplayed, 0] &= self._first_can_stick
+        self._unplayed &= ~active
+        self._hurry(stuck.shape[1] - 1)
         step = before = self._frame(actions, going & ~stuck[:, 0], going)
-        for sticks in stuck.T[1:]:
+        for frame, sticks in enumerate(stuck.T[1:], 2):
+            self._hurry(stuck.shape[1] - frame)
             going &= ~step.ended
             before, step = step, self._frame(actions, going & ~sticks, going)
             step.reward += before.reward
@@ -86,9 +95,19 @@ class FrameRules(Transform):
             step.truncated |= before.truncated
         return self._show(step, active, going, before)
 
+    def _hurry(self, frames_to_come: int) -> None:
+        self._source.hurried = frames_to_come > bool(self._pooled)
+
     def _frame(self, actions: np.ndarray, switching: np.ndarray, going: np.ndarray) -> Step:
         self._held[switching] = actions[switching]
         return self.inner.step(self._held, going)
+
+    def state(self) -> Tree:
+        return super().state() | {"unplayed": self._unplayed.copy()}
+
+    def restore(self, state: Tree) -> None:
+        self._unplayed[:] = state.get("unplayed", False)  # older checkpoints lack it
+        super().restore(state)
 
     def _show(self, step: Step, changed: np.ndarray, pooling: np.ndarray, before: Step) -> Step:
         for name, shown in self._pooled.items():

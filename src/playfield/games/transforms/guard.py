@@ -59,7 +59,7 @@ class Guard(Transform):
             self._checker.check(step)
         except GameError as error:
             copy = error.copy or 0
-            who = f"Copy {copy} of" if error.copy is not None else "The vector environment"
+            who = f"Copy {copy} of" if error.copy is not None else "The game"
             raise GameError(
                 f"{who} {self.spec.name} failed {when} {self._steps[copy]}: {error.cause}",
                 error.copy,

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from playfield.core.errors import BadInputError
 from playfield.core.game import Finished, Game, Step, standing
-from playfield.games.settings import Rules
+from playfield.games.settings import Aids, Rules
 from playfield.games.transforms.base import Transform
 
 
@@ -85,3 +86,23 @@ class Referee(Transform):
             if limit:
                 step.truncated[step.moved & (used >= limit)] = True
         step.truncated &= ~step.terminated
+
+
+class ShortLife(Referee):
+    """For training: each copy's games end at a cap, which grows whenever it is reached."""
+
+    def __init__(self, inner: Game, rules: Rules, aids: Aids) -> None:
+        super().__init__(inner, rules)
+        if not self.spec.early_reset:
+            raise BadInputError(
+                f"{self.spec.name} cannot restart early. Leave out --game.short-life."
+            )
+        self._cap = self.remember("cap", np.full(self.spec.copies, aids.short_life))
+        self._scale = aids.reward_scale
+
+    def _end_games(self, step: Step) -> None:
+        capped = step.moved & ~step.ended & (self._length >= self._cap)
+        step.truncated[capped] = True
+        earned = self._scale * step.extras["score"][capped]
+        self._cap[capped] += 15 + (earned / 2).clip(0, 10**9).astype(int)
+        super()._end_games(step)

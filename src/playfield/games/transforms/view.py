@@ -31,7 +31,7 @@ class View:
     """Holds no state: `start` makes a memory, which `see` and `press` update in place."""
 
     def __init__(self, settings: ViewSettings, spec: GameSpec) -> None:
-        self.settings = settings
+        self.settings, self.pad = settings, len(spec.buttons)
         self._outlook = _outlook_of(spec) if settings.egocentric else None
         self.sources = {ROOT: self._outlook.observation_space} if self._outlook else spec.parts
         self.lenses = {name: lens_for(part, settings) for name, part in self.sources.items()}

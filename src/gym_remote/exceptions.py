@@ -1,0 +1,17 @@
+from playfield.contest.errors import (
+    ClientDisconnectError,
+    GymRemoteError,
+    ResetError,
+    ServerDisconnectError,
+    TimestepTimeoutError,
+    WallClockTimeoutError,
+)
+
+__all__ = [
+    "ClientDisconnectError",
+    "GymRemoteError",
+    "ResetError",
+    "ServerDisconnectError",
+    "TimestepTimeoutError",
+    "WallClockTimeoutError",
+]

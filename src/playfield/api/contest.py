@@ -1,0 +1,102 @@
+"""What `playfield contest score` does."""
+
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from playfield.api.pairing import pair
+from playfield.api.training import flags_of
+from playfield.arena.executors import each_result, open_executor
+from playfield.core.errors import BadInputError
+from playfield.core.machine import usable_cores
+from playfield.games.names import look_up, look_up_levels
+from playfield.runs.config import settle
+from playfield.runs.contest import LevelScore, learn_level, play_level
+from playfield.runs.finding import check_agent
+from playfield.runs.folder import short_name
+from playfield.runs.journal import open_journal
+from playfield.runs.layers import Layer
+from playfield.runs.settings import ContestSettings, ScoringSettings
+
+log = logging.getLogger("playfield")
+
+
+def contest_score(
+    game: str,
+    settings: ContestSettings,
+    *,
+    algo: str | None,
+    agent: str | None,
+    out: Path | None,
+    game_settings: Mapping[str, Any],
+    algo_settings: Mapping[str, Any],
+) -> tuple[Path, list[LevelScore]]:
+    named = look_up(game)
+    if named.family == "remote":
+        raise BadInputError("A server keeps its own score. Use `playfield train` or `eval` on it.")
+    levels = look_up_levels(named, settings.levels or _usual_levels(game)) or ("",)
+    if agent and (settings.init or algo_settings):
+        raise BadInputError(
+            "--agent does not learn. Leave out --init and --algo.KEY, or use --algo."
+        )
+
+    def flags(level: str) -> Layer:
+        run: dict[str, Any] = {"steps": settings.steps, "seed": settings.seed, "cores": 1}
+        run |= {"levels": [level] if level else None, "init": settings.init or None}
+        return flags_of(run, game, {**game_settings, "copies": 1}, algo, algo_settings)
+
+    if agent:
+        pairing = pair(
+            agent,
+            game,
+            game_settings,
+            ScoringSettings(levels=levels[:1] if levels[0] else ()),
+            False,
+        )
+        spec, player = pairing.probe.spec, agent
+    else:
+        config, probe = settle(flags(levels[0]), [])
+        spec, player = (
+            probe.spec,
+            config.algo + "-init" * bool(settings.init and check_agent(settings.init)),
+        )
+    if spec.seats > 1:
+        raise BadInputError(
+            f"{spec.name} has several seats. Compare agents with `playfield match`."
+        )
+    out = out or Path("runs", f"contest-{short_name(named.name)}-{short_name(player)}")
+    asked: dict[str, Any] = {"the game": named.name, "the player": player, "--init": settings.init}
+    asked |= {"--steps": settings.steps, "--seed": settings.seed}
+    asked |= {"the game settings": game_settings, "the learner's settings": algo_settings}
+    cores = min(usable_cores(settings.cores), len(levels))
+    with open_journal(out, "contest.json", asked) as journal, open_executor(cores) as executor:
+        log.info("Scoring %s on %d levels of %s in %s.", player, len(levels), named.name, out)
+
+        def job(level: str) -> tuple[Any, ...]:
+            if agent:
+                return play_level, level, agent, pairing.recipe, settings.steps, settings.seed
+            return (
+                learn_level,
+                level,
+                flags(level),
+                out / (re.sub(r"[^\w.-]+", "-", level) or "run"),
+            )
+
+        for result in each_result(
+            executor, [job(name) for name in levels if name not in journal.done]
+        ):
+            journal.done[result.level] = asdict(result)
+            journal.save()
+            log.info("%s: %.1f", result.level or named.name, result.score)
+        return out, [journal.result(level, LevelScore) for level in levels]
+
+
+def _usual_levels(game: str) -> list[str]:
+    """The split `test`, if there is one."""
+    try:
+        return list(look_up_levels(look_up(game), ["test"]))
+    except BadInputError:
+        return []

@@ -1,0 +1,1 @@
+"""The Retro Contest's wire protocol, and nothing else. docs/contest.md describes it."""

@@ -1,0 +1,1 @@
+"""Console games, on stable-retro."""
