@@ -1,4 +1,5 @@
-"""The suite that every learner passes. A new one is picked up from the registry."""
+"""The suite that every learner passes. A new one is picked up from the registry, unless it is
+only for some games."""
 
 import gc
 
@@ -10,7 +11,9 @@ from playfield.algos.registry import ALGOS
 from tests import probes
 from tests.helpers import HERE, assert_same_runs, weights
 
-pytestmark = pytest.mark.parametrize("algo", [a for a in ALGOS if not ALGOS[a].fills_seats])
+pytestmark = pytest.mark.parametrize(
+    "algo", [a for a in ALGOS if a not in ("jerk", "level-generator")]
+)
 
 
 def train(game, algo, out, **options):

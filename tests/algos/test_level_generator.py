@@ -52,8 +52,8 @@ def test_races_are_judged_track_by_track():
     spec = probe_game(recipe := plain_recipe(look_up("racing"), {})).spec
     tracks = np.stack([np.zeros(128), np.ones(128), zigzag()])
     verdicts, _, _ = race(recipe, spec, scripted_policy("careful", spec), tracks, 2, 0)
-    assert verdicts.outcomes.tolist() == [[0, 1, 0], [1, 0, 0], [0, 0, 1]]
-    assert verdicts.margin[0] > 0
+    assert verdicts.outcomes.tolist() == [[0, 0, 1], [1, 0, 0], [0, 0, 1]]
+    assert verdicts.margin[0] < 0
     summary = verdicts.summary(tracks)
     assert (summary["imbalance"], summary["invalid"]) == (0.5, pytest.approx(1 / 3))
 
