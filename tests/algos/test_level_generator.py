@@ -34,7 +34,7 @@ def test_the_generator_learns_to_make_a_coin_fair():
         return 1 / (1 + np.exp(-10 * (abs(tracks).mean(axis=1) - 0.3)))
 
     designer, rng, rounds = (
-        Designer(DesignSettings(predictor_steps=4), 0),
+        Designer(DesignSettings(predictor_steps=4, generator_steps=2, diversity=0), 0),
         np.random.default_rng(0),
         100,
     )
@@ -60,7 +60,15 @@ def test_races_are_judged_track_by_track():
 
 def test_one_run_trains_drivers_then_tracks_and_resumes_exactly_in_either_stage():
     def train(out, **options):
-        settings = {"tracks": 2, "races": 1, "driver_share": 0.6, "rollout": 16, "minibatch": 256}
+        settings = {
+            "tracks": 2,
+            "predictor_steps": 2,
+            "generator_steps": 1,
+            "races": 1,
+            "driver_share": 0.6,
+            "rollout": 16,
+            "minibatch": 256,
+        }
         options |= {"algo_settings": settings, "game_settings": {"copies": 32, "max_steps": 40}}
         return playfield.train(
             "racing", "level-generator", steps=12_000, seed=0, out=out, **options

@@ -13,6 +13,7 @@ _KINDS = {
     "actor-critic": ("trained", "NetworkPolicy"),
     "action-values": ("valuing", "ValuePolicy"),
     "decision-values": ("valuing", "ValuePolicy"),
+    "evolved": ("evolved", "EvolvedPolicy"),
     "sequences": ("sequences", "SequencePolicy"),
     "table": ("table", "TablePolicy"),
 }

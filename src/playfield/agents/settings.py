@@ -13,6 +13,7 @@ LAYER_NORM_HELP = "Normalise each dense layer's output."
 BINS_HELP = "Continuous actions are cut into this many levels."
 DUELING_HELP = "Learn each state's value apart from its actions' advantages."
 DISTRIBUTIONAL_HELP = "Learn the distribution of the return, not just its mean."
+VIRTUAL_BATCH_HELP = "Normalise each layer by what it makes of 128 fixed observations."
 NOISY_HELP = "Explore through learned noise on the last layer's weights."
 
 
@@ -73,3 +74,20 @@ class QNetworkSettings(ValueNetworkSettings):
     value_range: float = setting(10.0, "They run from minus this to plus this.", 1e-6, 10**9)
     noisy: bool = setting(False, NOISY_HELP)
     noise: float = setting(0.5, "The starting size of that noise.", 0, 100)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BrainSettings:
+    """Of an evolved network."""
+
+    channels: tuple[int, ...] = setting(
+        (16, 32), "For pictures: channels of an 8x8 and then a 4x4 convolution.", 1, 4096
+    )
+    hidden: tuple[int, ...] = setting((32,), "Widths of the dense layers.", 1, 65_536)
+    virtual_batch_norm: bool = setting(True, VIRTUAL_BATCH_HELP)
+
+    def __post_init__(self) -> None:
+        if len(self.hidden) > _MOST_LAYERS or len(self.channels) > 2:
+            raise BadInputError(
+                f"--algo.hidden takes up to {_MOST_LAYERS} layers, and --algo.channels 2."
+            )

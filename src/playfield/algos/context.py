@@ -25,6 +25,9 @@ class Context:
     """The user's own network."""
     init: Arrays | None = None
     """Weights to start from."""
+    cluster: str = ""
+    ranks: Any = None
+    """Under torchrun, the processes that share gradients."""
     seat: Callable[[Game], Game] | None = None
     """Fills the other seats, in a game that has some."""
 

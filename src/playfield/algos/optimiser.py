@@ -43,9 +43,9 @@ def whitener(matrix: Tensor) -> Tensor:
 class Optimiser:
     """Built on torch's Adam function, as its optimiser classes take seconds to import."""
 
-    def __init__(self, network: Any, settings: DescentSettings) -> None:
-        """Muon gets the matrices of the network's `towers`."""
-        self._settings = settings
+    def __init__(self, network: Any, settings: DescentSettings, ranks: Any = None) -> None:
+        """Muon gets the matrices of the network's `towers`. Gradients are averaged over `ranks`."""
+        self._settings, self._ranks = settings, ranks
         hidden = [p for p in network.towers.parameters() if p.requires_grad and p.ndim >= 2]
         self._matrices = hidden if settings.optimiser == "muon" else []
         self._others = [
@@ -64,6 +64,9 @@ class Optimiser:
         settings = self._settings
         gradients = torch.autograd.grad(loss, self._matrices + self._others, materialize_grads=True)
         with torch.no_grad():
+            if self._ranks:
+                gradients = tuple(gradient.clone() for gradient in gradients)  # some are views
+                self._ranks.average(gradients)
             norm = float(torch.nn.utils.get_total_norm(gradients))
             if not math.isfinite(norm):
                 raise diverged()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from playfield.algos.decision_values.settings import DecisionValueSettings
 from playfield.algos.dqn.settings import DQNSettings, RainbowSettings
+from playfield.algos.evolution.settings import ESSettings, GASettings, NoveltySettings
 from playfield.algos.jerk.settings import JerkSettings
 from playfield.algos.level_generator.settings import LevelGeneratorSettings
 from playfield.algos.ppo.settings import PPOSettings
@@ -39,6 +40,9 @@ class Algo:
 
 
 _VALUES, _REPLAY = ("values",), ("values", "replay")
+EVOLUTION = "evolution"
+_STRATEGIES, _NOVELTY = (EVOLUTION, "es"), (EVOLUTION, "es", "novelty")
+
 DEFAULT_ALGO = "ppo"
 ALGOS = {
     "ppo": Algo("proximal policy optimisation", PPOSettings, "ppo.learner:PPO"),
@@ -56,6 +60,20 @@ ALGOS = {
         "decision_values.learner:decision_values",
         _REPLAY,
         keeps_objectives=True,
+    ),
+    "es": Algo("evolution strategies", ESSettings, "evolution.learner:es", _STRATEGIES),
+    "ga": Algo("a genetic algorithm", GASettings, "evolution.learner:ga", (EVOLUTION,)),
+    "ns-es": Algo(
+        "evolution strategies that seek only novelty",
+        NoveltySettings,
+        "evolution.learner:ns_es",
+        _NOVELTY,
+    ),
+    "nsr-es": Algo(
+        "the same, seeking novelty and reward alike",
+        NoveltySettings,
+        "evolution.learner:nsr_es",
+        _NOVELTY,
     ),
     "jerk": Algo(
         "for a pad: run right, jump at random, and replay what worked",

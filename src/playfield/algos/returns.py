@@ -88,18 +88,18 @@ class RewardScale:
     def __init__(self, copies: int, gamma: float) -> None:
         self._gamma = gamma
         self._sum = np.zeros(copies)
-        self._moments = np.zeros(3)  # the count, total and total square of every sum so far
+        self.moments = np.zeros(3)  # the count, total and total square of every sum so far
 
     def __call__(self, reward: np.ndarray, ended: np.ndarray) -> np.ndarray:
         sums = _discounted_sums(self._sum, reward, ended, self._gamma)
-        self._moments += (sums.size, sums.sum(), np.square(sums).sum())
-        _, mean, square = self._moments / self._moments[0]
+        self.moments += (sums.size, sums.sum(), np.square(sums).sum())
+        _, mean, square = self.moments / self.moments[0]
         # The floor is for a game that always pays the same.
         deviation = np.sqrt(max(square - mean**2, 0.01 * square)) or 1.0
         return np.asarray((reward / deviation).clip(-self._CLIP, self._CLIP))
 
     def state(self) -> Tree:
-        return {"sum": self._sum.copy(), "moments": self._moments.copy()}
+        return {"sum": self._sum.copy(), "moments": self.moments.copy()}
 
     def restore(self, state: Tree) -> None:
-        self._sum[:], self._moments[:] = state["sum"], state["moments"]
+        self._sum[:], self.moments[:] = state["sum"], state["moments"]

@@ -26,7 +26,7 @@ class Team:
         self.spec, self.metric_names = self._members[0].spec, self._members[0].metric_names
 
     def advance(self, done: float) -> Advance:
-        return _together([member.advance(done) for member in self._members])
+        return together([member.advance(done) for member in self._members])
 
     def policy(self) -> BySeat:
         return BySeat(tuple(member.policy() for member in self._members))
@@ -43,7 +43,7 @@ class Team:
         self._held.close()
 
 
-def _together(advances: Sequence[Advance]) -> Advance:
+def together(advances: Sequence[Advance]) -> Advance:
     starts = np.cumsum([0, *(advance.steps for advance in advances)]).tolist()
     metrics = {}
     for name in dict.fromkeys(name for advance in advances for name in advance.metrics):

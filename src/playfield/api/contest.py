@@ -9,7 +9,7 @@ from typing import Any
 
 from playfield.api.pairing import pair
 from playfield.api.training import flags_of
-from playfield.arena.executors import each_result, open_executor
+from playfield.arena.executors import open_executor
 from playfield.core.errors import BadInputError
 from playfield.core.machine import usable_cores
 from playfield.games.names import look_up, look_up_levels
@@ -85,8 +85,8 @@ def contest_score(
                 out / (re.sub(r"[^\w.-]+", "-", level) or "run"),
             )
 
-        for result in each_result(
-            executor, [job(name) for name in levels if name not in journal.done]
+        for result in executor.each_result(
+            [job(name) for name in levels if name not in journal.done]
         ):
             journal.done[result.level] = asdict(result)
             journal.save()

@@ -2,14 +2,17 @@
 
 import signal
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from playfield.agents.own import split_reference
 from playfield.core.errors import BadInputError, did_you_mean
+from playfield.core.machine import under_torchrun
 from playfield.games.names import GameLike, names_code
 from playfield.runs import folder
+from playfield.runs.config import CODE_KEYS
 from playfield.runs.finding import agent_names
 from playfield.runs.layers import Layer, read_config
 from playfield.runs.progress import Observer, Run
@@ -43,6 +46,7 @@ def train(
     eval_episodes: int | None = None,
     checkpoint_seconds: float | None = None,
     tensorboard: bool | None = None,
+    cluster: str = "",
     game_settings: Settings = None,
     algo_settings: Settings = None,
     network: Any = None,
@@ -77,6 +81,7 @@ def train(
         resume=resume,
         trust_code=trust_code,
         network=network,
+        cluster=cluster,
     )
     result, interrupt = run_request(request, callback, progress)
     if interrupt:
@@ -91,6 +96,7 @@ def resume(
     minutes: float | None = None,
     cores: int | None = None,
     device: str | None = None,
+    cluster: str = "",
     game: GameLike | None = None,
     opponents: Sequence[str | Path] | None = None,
     game_settings: Settings = None,
@@ -108,6 +114,7 @@ def resume(
         minutes=minutes,
         cores=cores,
         device=device,
+        cluster=cluster,
         opponents=opponents,
         game_settings=game_settings,
         network=network,
@@ -146,13 +153,23 @@ def run_request(
     request: Request, callback: Observer | None, progress: bool
 ) -> tuple[Run, int | None]:
     with ExitStack() as stack:
+        if under_torchrun():
+            from playfield.runs.ranks import Ranks, follow
+
+            ranks = stack.enter_context(closing(Ranks(request.flags)))
+            if ranks.rank:
+                return follow(ranks), None
+            request = replace(request, ranks=ranks)
         display = [stack.enter_context(TrainingDisplay())] if progress else []
-        return sit(request, [*display, *([callback] if callback else [])])
+        run, interrupt = sit(request, [*display, *([callback] if callback else [])])
+        if request.ranks:
+            request.ranks.outcome = run
+        return run, interrupt
 
 
 def uses_own_code(run: Path, in_training: bool) -> bool:
     """Whether playing the run's agent, or training it further, needs --trust-code."""
     config = read_config(run / folder.CONFIG)
     own_opponents = any(map(split_reference, config.run.get("opponents", ())))
-    trains_with_code = own_opponents or bool(config.game["shaping"])
+    trains_with_code = own_opponents or any(map(config.game.get, CODE_KEYS))
     return names_code(config.game["name"]) or (in_training and trains_with_code)

@@ -80,7 +80,7 @@ def score(
                 result, human_normalised=human_normalised(level or spec.name, result.mean)
             )
         by_level.append(result)
-    return _pool(by_level) if spec.levels else by_level[0]
+    return pool_levels(by_level) if spec.levels else by_level[0]
 
 
 def _lineups(games: int, seats: int, opponents: int) -> np.ndarray:
@@ -139,7 +139,7 @@ def _summarise(
     )
 
 
-def _pool(levels: list[Evaluation]) -> Evaluation:
+def pool_levels(levels: list[Evaluation]) -> Evaluation:
     def means(tables: list[dict[str, float]]) -> dict[str, float]:
         return {name: float(np.mean([table[name] for table in tables])) for name in tables[0]}
 

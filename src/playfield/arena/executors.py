@@ -1,45 +1,96 @@
-"""Independent jobs, on this machine's cores."""
+"""Independent jobs: in this process, in a worker for each core, or on a cluster."""
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from playfield.games.pool.crew import Crew
 
+Job = tuple[Any, ...]
+"""A function and its arguments."""
 
-class Here(Executor):
-    """Does each job at once, in this process."""
+
+class Jobs(Executor):
+    """Shutting one down ends the jobs in progress."""
+
+    def share(self, name: str, value: Any) -> Any:
+        """An argument for many jobs, which reaches each worker once. It replaces the last of that
+        name."""
+        return value
+
+    def result(self, future: Any) -> Any:
+        return future.result()
+
+    def each_result(self, jobs: Sequence[Job]) -> Iterator[Any]:
+        """As each job ends."""
+        return map(self.result, self.as_they_end([self.submit(*job) for job in jobs]))
+
+    def as_they_end(self, futures: list[Any]) -> Iterable[Any]:
+        return as_completed(futures)
+
+
+class _Deferred(Future[Any]):
+    def __init__(self, job: Callable[[], Any]) -> None:
+        super().__init__()
+        self._job = job
+
+    def result(self, timeout: float | None = None) -> Any:
+        return self._job()
+
+
+class Here(Jobs):
+    """Does each job when its result is asked for."""
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        future: Future[Any] = Future()
-        try:
-            future.set_result(fn(*args, **kwargs))
-        except Exception as error:
-            future.set_exception(error)
-        return future
+        return _Deferred(partial(fn, *args, **kwargs))
+
+    def as_they_end(self, futures: list[Any]) -> Iterable[Any]:
+        return futures
 
 
-class Processes(Executor):
-    """The game pool's workers, which need no main guard and die with their parent. Shutting down
-    ends jobs in progress."""
+@dataclass(frozen=True, eq=False)
+class _Shared:
+    name: str
+    value: Any = None
 
-    def __init__(self, count: int, timeout: float = math.inf) -> None:
+
+_received: dict[str, Any] = {}
+
+
+def _with_shares(news: dict[str, Any], job: Callable[..., Any], *arguments: Any) -> Any:
+    _received.update(news)
+    return job(*(_received[a.name] if isinstance(a, _Shared) else a for a in arguments))
+
+
+class Processes(Jobs):
+    """The game pool's workers, which need no main guard and die with their parent."""
+
+    def __init__(self, count: int, timeout: float) -> None:
         self._timeout, self._threads = timeout, ThreadPoolExecutor(count, "playfield-job")
         self._crews: list[Crew] = []
         self._closed, self._own = False, threading.local()
 
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return self._threads.submit(self._do, fn, args, kwargs)
+    def share(self, name: str, value: Any) -> Any:
+        return _Shared(name, value)
 
-    def _do(self, *job: Any) -> Any:
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return self._threads.submit(self._do, partial(fn, **kwargs), args)
+
+    def _do(self, job: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         """Each thread has a worker, and starts another if a job was the end of it."""
-        crew = getattr(self._own, "crew", None)
-        if crew is None or not crew.alive:
-            self._own.crew = crew = Crew(1, {}, self._timeout)
-            self._crews.append(crew)
-        return None if self._closed else crew.call(0, "do", *job)
+        own = self._own
+        if not (hasattr(own, "crew") and own.crew.alive):
+            own.crew, own.sent = Crew(1, {}, self._timeout), {}
+            self._crews.append(own.crew)
+        shares = {a.name: a for a in arguments if isinstance(a, _Shared)}
+        news = {name: a.value for name, a in shares.items() if own.sent.get(name) is not a}
+        own.sent |= shares
+        names = (_Shared(a.name) if isinstance(a, _Shared) else a for a in arguments)
+        return None if self._closed else own.crew.call(0, "do", _with_shares, news, job, *names)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self._closed = True
@@ -51,12 +102,12 @@ class Processes(Executor):
             crew.close()
 
 
-def open_executor(cores: int) -> Executor:
-    return Processes(cores) if cores > 1 else Here()
+def open_executor(
+    cores: int, cluster: str = "", timeout: float = math.inf, apart: bool = False
+) -> Jobs:
+    """`timeout` is for one step of a job's game. `apart` keeps even one job out of this process."""
+    if cluster:
+        from playfield.arena.cluster import Cluster
 
-
-def each_result(executor: Executor, jobs: Sequence[tuple[Any, ...]]) -> Iterator[Any]:
-    """As each job ends. A job is a function and its arguments."""
-    if isinstance(executor, Here):  # so that each result can be stored before the next job starts
-        return (job(*arguments) for job, *arguments in jobs)
-    return (future.result() for future in as_completed([executor.submit(*job) for job in jobs]))
+        return Cluster(cluster, timeout)
+    return Processes(cores, timeout) if cores > 1 or apart else Here()

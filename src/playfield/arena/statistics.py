@@ -53,3 +53,20 @@ def human_normalised(game: str, score: float) -> float | None:
         if row["game"] == game:
             return (score - float(row["random"])) / (float(row["human"]) - float(row["random"]))
     return None
+
+
+def interquartile_mean(scores: np.ndarray) -> np.ndarray:
+    """Of the middle half along the last axis, as in Agarwal et al. 2021."""
+    trimmed = scores.shape[-1] // 4
+    return np.asarray(np.sort(scores)[..., trimmed : scores.shape[-1] - trimmed].mean(axis=-1))
+
+
+def iqm_interval(scores: np.ndarray) -> tuple[float, float]:
+    resampled = np.random.default_rng(0).choice(scores, (_RESAMPLES, len(scores)))
+    low, high = np.percentile(interquartile_mean(resampled), [2.5, 97.5])
+    return float(low), float(high)
+
+
+def chance_of_beating(own: np.ndarray, other: np.ndarray) -> float:
+    """That a run of one setting scores above a run of another. A tie counts half."""
+    return float(points(own[:, None], other).mean())

@@ -3,7 +3,6 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import playfield
 from playfield.cli.output import Result, command, table
 from playfield.cli.parsing import Parser, given
 from playfield.runs.settings import ScoringSettings
@@ -21,6 +20,7 @@ def parser() -> Parser:
     )
     add_playing_flags(parser)
     parser.add_settings(ScoringSettings, ["cores"])
+    parser.add_cluster()
     return parser
 
 
@@ -70,10 +70,11 @@ def same_game_flags(arguments: Namespace) -> list[str]:
 
 
 def run(arguments: Namespace) -> Result:
+    from playfield.api.panel import evaluate_all
     from playfield.runs.finding import check_agent, expand
 
     agents = [check_agent(agent) for name in arguments.agents for agent in expand(name)]
-    results = [playfield.evaluate(agent, **playing_options(arguments)) for agent in agents]
+    results = evaluate_all(agents, playing_options(arguments), arguments.cluster or "")
     best = max(results, key=lambda result: result.mean).agent
     following = command("watch", best, *same_game_flags(arguments), "--video", "agent.mp4")
     return Result(*report(results), following)

@@ -23,6 +23,7 @@ _COMMANDS = {
     "eval": ("evaluate", "score agents on whole games"),
     "watch": ("watch", "record an agent as mp4 or GIF"),
     "match": ("match", "play agents against each other, and rate them"),
+    "sweep": ("sweep", "compare learners and settings over several seeds"),
     "export": ("export", "write an agent as a file for Kaggle"),
     "contest serve": ("serve", "serve a game to a Retro Contest agent"),
     "contest score": ("contest_score", "score a learner or an agent by the contest's procedure"),
@@ -72,7 +73,7 @@ def _failure(message: str, status: int) -> Result:
 def _show(result: Result, as_json: bool) -> None:
     if result.error:
         print(result.error, file=sys.stderr)
-    if as_json or result.text:
+    if result.data if as_json else result.text:
         print(json.dumps(result.data) if as_json else result.text, flush=True)
     if result.next_command:
         print(f"Next: {result.next_command}", file=sys.stderr)

@@ -52,6 +52,13 @@ class Parser(argparse.ArgumentParser):
             "--trust-code", action="store_true", help="Import code that only a stored file names."
         )
 
+    def add_cluster(self) -> None:
+        self.add_argument(
+            "--cluster",
+            metavar="ADDRESS",
+            help="A Dask scheduler, as tcp://HOST:PORT. Trusted networks only.",
+        )
+
     def add_sections(self, *sections: str) -> None:
         """Accept --SECTION.KEY VALUE, gathered in `SECTION_settings`."""
         self._sections = sections

@@ -18,6 +18,7 @@ def parser() -> Parser:
     )
     parser.add_argument("--game", help="Your own game, named again.")
     parser.add_argument("--opponents", nargs="+", metavar="AGENT", help="The same, named again.")
+    parser.add_cluster()
     parser.add_trust()
     parser.add_sections("game")
     return parser
@@ -29,5 +30,11 @@ def run(arguments: Namespace) -> Result:
 
     out, flags = existing_run(arguments.run), train.flags(arguments)
     return train.carry_out(
-        Request(flags=flags, out=out, resume=True, trust_code=arguments.trust_code)
+        Request(
+            flags=flags,
+            out=out,
+            resume=True,
+            trust_code=arguments.trust_code,
+            cluster=arguments.cluster or "",
+        )
     )

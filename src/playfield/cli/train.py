@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from playfield.algos.registry import ALGOS, DEFAULT_ALGO, look_up_algo
 from playfield.cli.output import Result, command
 from playfield.cli.parsing import Parser, given
+from playfield.core.machine import is_follower
 from playfield.core.settings import as_values, flag
 from playfield.games.settings import GROUPS, GameSettings
 from playfield.runs.progress import FailedRunError, Run
@@ -36,6 +37,7 @@ def parser() -> Parser:
     parser.add_argument("--config", type=Path, metavar="FILE", help="Settings, as TOML.")
     parser.add_argument("--preset", metavar="NAME", help="See `playfield list presets`.")
     parser.add_settings(RunSettings)
+    parser.add_cluster()
     parser.add_trust()
     parser.add_sections("game", "algo")
     return parser
@@ -56,7 +58,7 @@ def flags(arguments: Namespace) -> "Layer":
 def run(arguments: Namespace) -> Result:
     from playfield.runs.sitting import Request
 
-    options = given(arguments, ("out", "config", "resume", "trust_code"))
+    options = given(arguments, ("out", "config", "resume", "trust_code", "cluster"))
     return carry_out(Request(flags=flags(arguments), **options))
 
 
@@ -69,6 +71,8 @@ def carry_out(request: "Request") -> Result:
         error, status = "", 128 + interrupt if interrupt and result.status == "interrupted" else 0
     except FailedRunError as failure:
         result, error, status = failure.run, str(failure), 1
+    if is_follower():
+        return Result({}, "")
     text = (
         f"{result.path}: {result.status} after {result.steps:,} steps in "
         f"{duration(result.seconds)}. Mean score of the last games: {number(result.score)}."

@@ -4,7 +4,7 @@ Shapes use N for copies, P for seats and K for objectives. Pong is the case P = 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import TracebackType
@@ -15,7 +15,7 @@ from gymnasium import Space
 
 from playfield.core.actions import ActionLayout
 from playfield.core.spaces import leaves
-from playfield.core.state import Tree
+from playfield.core.state import Tree, join_rows
 
 Arrays = dict[str, np.ndarray]
 
@@ -70,6 +70,12 @@ class Finished:
     truncated: np.ndarray  # [M]
     metrics: Arrays  # [M] each, or [M, P]
     standing: np.ndarray  # [M, P], higher is better
+
+    @classmethod
+    def joined(cls, batches: Sequence["Finished"]) -> "Finished":
+        return cls(
+            **join_rows([{name: getattr(b, name) for name in cls.__slots__} for b in batches])
+        )
 
     @property
     def totals(self) -> np.ndarray:
@@ -192,6 +198,10 @@ class Game(ABC):
     @abstractmethod
     def restore(self, state: Tree) -> None:
         """Go back to `state`, or raise `CannotRestoreError`."""
+
+    def ram(self, copy: int) -> np.ndarray | None:
+        """The memory of one copy's console, if it has one."""
+        return None
 
     def close(self) -> None:  # noqa: B027 - most games hold nothing to release
         """Release processes, windows and memory."""

@@ -24,5 +24,10 @@ REPLAYED_ACTIONS = 20_000
 """A game with no snapshots is restored by replaying at most this many actions."""
 EVALUATION_STEPS = 50_000
 """Evaluation cuts a game off here, unless the game has a limit of its own."""
+CLUSTER_SECONDS = 8
+"""To reach a scheduler."""
+
+SWEEP_RUNS = 100_000
+
 WORKER_START_SECONDS = 30
 """Added to the timeout while a worker imports and builds its game."""

@@ -68,3 +68,12 @@ def _words(path: Path) -> list[str]:
         return path.read_text().split()
     except OSError:
         return []
+
+
+def under_torchrun() -> bool:
+    return "TORCHELASTIC_RUN_ID" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
+
+
+def is_follower() -> bool:
+    """Whether this is a rank other than the first, which alone writes and prints."""
+    return under_torchrun() and os.environ["RANK"] != "0"

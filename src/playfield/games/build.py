@@ -174,7 +174,7 @@ def open_for_training(
     """
     settings = recipe.settings
     aids, view = settings.aids, settings.view
-    shrink = _early_shrink(recipe, probe.spec)
+    shrink = early_shrink(recipe, probe.spec)
     with ExitStack() as unless_built:
         game = open_game(
             recipe,
@@ -197,7 +197,7 @@ def open_for_training(
     return restarting
 
 
-def _early_shrink(recipe: Recipe, spec: GameSpec) -> Shrink | None:
+def early_shrink(recipe: Recipe, spec: GameSpec) -> Shrink | None:
     """Let an emulator's source resize, unless an aid needs the whole screen. The view then finds
     its first steps already done."""
     aids, view = recipe.settings.aids, recipe.settings.view

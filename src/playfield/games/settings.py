@@ -122,6 +122,10 @@ class Aids:
     shaping: str = setting(
         "", "FILE.py:NAME, a function (before, after, reward) whose result replaces the reward."
     )
+    behaviour: str = setting(
+        "",
+        "FILE.py:NAME, a function of the last observation whose numbers novelty search compares.",
+    )
     allow_backtracking: bool = setting(False, "Pay only for beating the game's best score so far.")
     death_penalty: bool = setting(False, "Make the reward -1 on a lost life or game over.")
     reward_clip: Literal["none", "sign", "clamp"] = setting(

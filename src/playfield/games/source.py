@@ -1,5 +1,7 @@
 """The innermost Game: the one that holds emulators, environments or a kernel's arrays."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from playfield.core.game import Game, Step
@@ -12,7 +14,11 @@ class Marker:
     In a worker the two cells are shared memory, so that the parent can name a copy that hangs.
     """
 
+    watched: ClassVar[np.ndarray | None] = None
+    """Those cells, which every game in a worker marks."""
+
     def __init__(self, cells: np.ndarray | None = None) -> None:
+        cells = self.watched if cells is None else cells
         self._cells = (np.zeros(2, np.int64) if cells is None else cells).data
 
     def mark(self, copy: int) -> None:

@@ -12,7 +12,7 @@ import tomli_w
 
 from playfield.agents.own import split_reference
 from playfield.agents.scripted import is_scripted
-from playfield.algos.registry import ALGOS, DEFAULT_ALGO, look_up_algo
+from playfield.algos.registry import ALGOS, DEFAULT_ALGO, EVOLUTION, look_up_algo
 from playfield.core import usercode
 from playfield.core.errors import BadInputError
 from playfield.core.machine import usable_cores
@@ -28,6 +28,7 @@ from playfield.runs.layers import CONFIG_VERSION, Layer, merge, read_config
 from playfield.runs.presets import algo_of, look_up_preset, preset_layers
 from playfield.runs.settings import BUDGETS, RunSettings
 
+CODE_KEYS = ("shaping", "behaviour")
 _MAY_CHANGE = ("workers", "timeout", "record")
 # Files get moved, and servers are started in new folders.
 _ANONYMOUS = {"user": "your own", "remote": "a remote one"}
@@ -127,13 +128,19 @@ def make_recipe(game: GameName, values: dict[str, Any], levels: Sequence[str]) -
             f"--game.arg takes text, numbers, true, false and lists of those ({error}). "
             "For anything else, write a function that makes the game."
         ) from None
-    aids = replace(aids, shaping=aids.shaping and usercode.pin(aids.shaping))
+    pinned: dict[str, Any] = {
+        key: usercode.pin(code) for key in CODE_KEYS if (code := getattr(aids, key))
+    }
+    aids = replace(aids, **pinned)
     return Recipe(game, replace(settings, rules=replace(rules, arg=arguments), aids=aids), found)
 
 
 def _refuse_code(file: Path, given: Layer, flags: Layer) -> None:
     game = str(given.game["name"])
-    references = {"name": names_code(game) and game, "shaping": given.game.get("shaping")}
+    references = {
+        "name": names_code(game) and game,
+        **{key: given.game.get(key) for key in CODE_KEYS},
+    }
     named_in_file = [
         str(code) for key, code in references.items() if code and key not in flags.game
     ]
@@ -147,6 +154,7 @@ def _refuse_code(file: Path, given: Layer, flags: Layer) -> None:
 def _tags(config: Config, probe: Probe) -> set[str]:
     view = config.recipe.settings.view
     pictures = find_pictures(probe.spec.parts, view.layout) and not view.flatten
+    evolves = EVOLUTION in ALGOS[config.algo].kinds
     found = {
         "pictures": bool(pictures),
         "numbers": not pictures,
@@ -155,7 +163,7 @@ def _tags(config: Config, probe: Probe) -> set[str]:
         "alone": config.recipe.settings.hosting.copies == 1
         or (not probe.spec.independent and probe.spec.copies <= 2),
         "pad": bool(probe.spec.buttons),
-        "self-play": probe.spec.seats > 1 and not config.run.opponents,
+        "self-play": probe.spec.seats > 1 and not (config.run.opponents or evolves),
     }
     return {tag for tag, holds in found.items() if holds}
 

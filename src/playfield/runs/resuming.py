@@ -24,6 +24,15 @@ class Resumption:
     ledger: Ledger
     learner_state: Tree
 
+    def check_ranks(self, count: int) -> None:
+        with CHECKPOINT.reading(self.path):
+            before = len(self.learner_state.get("ranks", [None]))
+        if before != count:
+            how = f"under torchrun with {before} ranks" if before > 1 else "without torchrun"
+            raise BadInputError(
+                f"This run was started {how}. Resume it the same way, or use --init."
+            )
+
     def restore(self, learner: Learner) -> None:
         with CHECKPOINT.reading(self.path):
             if inexact := learner.restore(self.learner_state):

@@ -86,3 +86,13 @@ class ContestSettings:
     seed: int = setting(0, "The same seed gives the same result.", 0, _LARGEST)
     init: str = setting("", "Start every level from this agent's weights.")
     cores: int | None = setting(None, "Levels played at once. By default, one a core.", 1, 10**5)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepSettings:
+    seeds: int | None = setting(
+        None, "Independent runs of each setting: 3, or with --trials 1.", 1, limits.SWEEP_RUNS
+    )
+    trials: int = setting(
+        0, "Let Optuna try this many settings of each learner.", 0, limits.SWEEP_RUNS
+    )

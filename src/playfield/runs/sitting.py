@@ -9,6 +9,7 @@ from typing import Any
 
 from playfield.agents.files import AGENT, AgentFile
 from playfield.algos.context import Context
+from playfield.algos.registry import ALGOS, EVOLUTION
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.learner import Learner
 from playfield.core.machine import usable_cores
@@ -39,6 +40,9 @@ class Request:
     """Continue the run in `out`, if there is one."""
     trust_code: bool = False
     network: Any = None
+    cluster: str = ""
+    """Never stored, so that no file can make Playfield connect."""
+    ranks: Any = None
 
 
 def sit(request: Request, observers: Sequence[Observer]) -> tuple[Run, int | None]:
@@ -109,9 +113,10 @@ class _Sitting:
             threads=run.threads,
             device=run.device,
             network=self._request.network,
+            cluster=self._request.cluster,
             init=self._first_weights() if run.init and not self._resumption else None,
         )
-        learner = build_learner(config, context)
+        learner = self._build(context)
         self._held.callback(learner.close)
         if self._resumption:
             self._resumption.restore(learner)
@@ -119,6 +124,21 @@ class _Sitting:
             steps, self._minutes = fit_budget(learner, self._minutes)
             self._config = self._config.with_run(steps=steps)
         return learner
+
+    def _build(self, context: Context) -> Learner:
+        config, ranks = self._config, self._request.ranks
+        if context.cluster and EVOLUTION not in ALGOS[config.algo].kinds:
+            raise BadInputError(
+                f"--cluster is for evolution, sweep and eval, not {config.algo}. To train ppo on "
+                "several machines, start it with torchrun."
+            )
+        if self._resumption:
+            self._resumption.check_ranks(ranks.count if ranks else 1)
+        if ranks:
+            from playfield.runs.ranks import Leader
+
+            return Leader(ranks, config, context)
+        return build_learner(config, context)
 
     def _first_weights(self) -> dict[str, Any]:
         path = find_agent_file(Path(self._config.run.init))

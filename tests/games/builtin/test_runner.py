@@ -41,30 +41,29 @@ def test_the_levels_never_change():
     )
 
 
-@pytest.mark.parametrize("name", levels.SPLITS["all"])
-def test_a_level_can_be_finished(name):
-    """By a crowd that presses at random, each time from the furthest footholds found so far."""
-    crowd, rng, footholds = 128, np.random.default_rng(0), {}
-    state, everyone = rules.allocate(crowd), np.ones(crowd, bool)
-    for copy in range(crowd):
-        levels.lay_out(state, copy, [name])
-    rules.reset(state, everyone)
-    for _ in range(300):
-        over = ~everyone
-        for presses in pad("RIGHT", "RIGHT+B").repeat([3, 1], axis=0)[
-            rng.integers(4, size=(8, crowd))
-        ]:
-            for _ in range(12):
-                rules.step(state, presses, ~over, np.zeros(crowd), over)
-        if state.progress.max() == 1:
-            break
-        for i in np.flatnonzero(state.grounded & ~over):
-            footholds[tuple(state.body[i, :2] // 32)] = [array[i].copy() for array in state]
-        furthest = sorted(footholds)[-20:]
-        for i, choice in enumerate(rng.integers(len(furthest), size=crowd)):
-            for array, row in zip(state, footholds[furthest[choice]], strict=True):
-                array[i] = row
-    assert state.progress.max() == 1
+def can_be_finished(name):
+    """A search over running and jumping, eight frames at a time."""
+    state, seen = rules.allocate(1), set()
+    levels.lay_out(state, 0, [name])
+    rules.reset(state, ONE)
+    rows = [0]
+    while rows and state.progress.max() < 1:
+        state = rules.Runner(*(array[rows * 2] for array in state))
+        presses, over = (
+            pad("RIGHT", "RIGHT+B").repeat(len(rows), axis=0),
+            np.zeros(2 * len(rows), bool),
+        )
+        for _ in range(8):
+            rules.step(state, presses, ~over, np.zeros(len(over)), over)
+        places = np.column_stack([state.body // (6, 8, 1, 2), state.jump_held]).tolist()
+        new = {tuple(places[row]): row for row in np.flatnonzero(~over).tolist()}
+        rows = [row for place, row in new.items() if place not in seen]
+        seen.update(new)
+    return state.progress.max() == 1
+
+
+def test_every_level_can_be_finished():
+    assert [name for name in levels.SPLITS["all"] if not can_be_finished(name)] == []
 
 
 def test_the_reward_is_9000_for_the_distance_and_up_to_1000_for_speed():

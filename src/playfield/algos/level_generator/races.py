@@ -9,7 +9,6 @@ from playfield.arena.statistics import points
 from playfield.arena.table import Contestant
 from playfield.core.game import Finished, GameSpec
 from playfield.core.policy import Policy
-from playfield.core.state import join_rows
 from playfield.games.builtin.game import BuiltIn
 from playfield.games.builtin.racing.geometry import is_valid
 from playfield.games.builtin.racing.levels import narrow, one_of
@@ -54,8 +53,8 @@ def race(
     for moment in play(Referee(source, recipe.rules), agents, lineups, seed, levels):
         decisions += int(moment.step.to_act[moment.step.moved | moment.step.fresh].sum())
         if games := moment.step.finished:
-            batches.append({name: getattr(games, name) for name in Finished.__slots__})
-    games = Finished(**join_rows(batches))
+            batches.append(games)
+    games = Finished.joined(batches)
     order = np.argsort(games.copy).reshape(-1, races)
     standing, finished = games.standing[order], games.metrics["finished"][order] > 0
     won, both = points(standing[..., 0], standing[..., 1]).mean(axis=1), finished.all(axis=2)

@@ -23,7 +23,9 @@ class PPO:
             lambda own: ActorCritic(self._view, settings, own, settings.deviation),
         )
         self.spec = shop.player.spec
-        self._updater = Updater(shop.network, settings, self.spec.copies, context.seed)
+        self._updater = Updater(
+            shop.network, settings, self.spec.copies, context.seed, context.ranks
+        )
         self._collector = Collector(shop.player, shop.actor, context.seed)
         self._turns = Alternation(
             shop,

@@ -1,5 +1,7 @@
 """PPO's update (Schulman et al. 2017): a few passes of the clipped loss over one rollout."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -21,10 +23,14 @@ def clipped_loss(log_ratio: Tensor, advantage: Tensor, clip: float) -> Tensor:
 
 
 class Updater:
-    def __init__(self, network: ActorCritic, settings: PPOSettings, copies: int, seed: int) -> None:
-        self._network, self._settings = network, settings
+    def __init__(
+        self, network: ActorCritic, settings: PPOSettings, copies: int, seed: int, ranks: Any = None
+    ) -> None:
+        self._network, self._settings, self._ranks = network, settings, ranks
+        if ranks:
+            network.load_state_dict(ranks.announce(network.state_dict()))
         self._device = network.value_head.weight.device
-        self._optimiser = Optimiser(network, settings)
+        self._optimiser = Optimiser(network, settings, ranks)
         self._scale = RewardScale(copies, settings.gamma)
         self._rng = np.random.default_rng(seed)
 
@@ -36,10 +42,18 @@ class Updater:
             loss, parts = self._loss(obs, batch)
             self._optimiser.step(loss, rate)
         with torch.no_grad():
+            if self._ranks:
+                self._ranks.average(self._statistics())
+                self._ranks.average([torch.from_numpy(self._scale.moments)])
             *losses, log_ratio = parts
             change = log_ratio.expm1()
             values = (*losses, change - log_ratio, (change.abs() > settings.clip).float())
             return {name: float(v.mean()) for name, v in zip(METRICS, values, strict=True)}
+
+    def _statistics(self) -> list[Tensor]:
+        """Those that the network keeps of its inputs and features."""
+        saved = self._network.state_dict()
+        return [buffer for name, buffer in self._network.named_buffers() if name in saved]
 
     def _targets(self, rollout: Rollout) -> dict[str, np.ndarray]:
         settings, played = self._settings, rollout.columns

@@ -160,6 +160,9 @@ class Atari(Source):
         paint(self._screens[copy], self._cartridges[self._level[copy]].palette.colours, picture)
         return picture
 
+    def ram(self, copy: int) -> np.ndarray:
+        return self._emulators[copy].getRAM()
+
     def _arrays(self) -> dict[str, np.ndarray]:
         return {"held": self._held, "chance": self._chance.counters, **dict(self.now.arrays())}
 

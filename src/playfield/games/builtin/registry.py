@@ -14,6 +14,7 @@ BUILT_IN = {
     "connect-four": "playfield.games.builtin.boards:CONNECT_FOUR",
     "hungry-geese": "playfield.games.builtin.geese",
     "ice-lake": "playfield.games.builtin.ice_lake",
+    "maze": "playfield.games.builtin.maze",
     "racing": "playfield.games.builtin.racing",
     "runner": "playfield.games.builtin.runner",
     "tictactoe": "playfield.games.builtin.boards:TICTACTOE",

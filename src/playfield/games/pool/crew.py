@@ -21,7 +21,7 @@ from playfield.games.source import Marker
 _TICK_SECONDS = 0.1
 _GOODBYE_SECONDS = 2.0
 _MARKER_CELLS = 8  # a cache line each
-_STARTING_UP = ("attach", "describe", "make")
+_STARTING_UP = ("attach", "describe", "make", "do")
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 

@@ -45,9 +45,15 @@ class Pool(Game):
         return self._collect()
 
     def render(self, copy: int) -> np.ndarray:
+        return np.asarray(self._ask_about(copy, "render"))
+
+    def ram(self, copy: int) -> Any:
+        return self._ask_about(copy, "ram")
+
+    def _ask_about(self, copy: int, method: str) -> Any:
         number = next(i for i, rows in enumerate(self._rows) if copy < rows.stop)
-        self._crew.send(number, "render", copy - self._rows[number].start)
-        return np.asarray(self._receive(number))
+        self._crew.send(number, method, copy - self._rows[number].start)
+        return self._receive(number)
 
     def state(self) -> Tree:
         # One row a copy, so that a run can resume with another number of workers.

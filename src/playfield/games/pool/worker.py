@@ -41,11 +41,11 @@ class Host:
 
     def attach(self, shared: SharedArrays, number: int) -> None:
         self._arrays = shared.attach()
-        self._marker = Marker(self._arrays.pop(MARKERS)[number])
+        Marker.watched = self._arrays.pop(MARKERS)[number]
 
     def make(self, order: Order, rows: slice) -> None:
         self._arrays = {name: array[rows] for name, array in self._arrays.items()}
-        self._game = local.make(order, self._marker)
+        self._game = local.make(order, Marker())
 
     @property
     def game(self) -> Game:
@@ -61,16 +61,17 @@ class Host:
     def render(self, copy: int) -> np.ndarray:
         return self.game.render(copy)
 
+    def ram(self, copy: int) -> np.ndarray | None:
+        return self.game.ram(copy)
+
     def state(self) -> Tree:
         return self.game.state()
 
     def restore(self, state: Tree) -> None:
         self.game.restore(state)
 
-    def do(
-        self, job: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]
-    ) -> Any:
-        return job(*arguments, **options)
+    def do(self, job: Callable[..., Any], *arguments: Any) -> Any:
+        return job(*arguments)
 
     def close(self) -> None:
         if self._game is not None:

@@ -137,6 +137,9 @@ class Retro(Source):
     def render(self, copy: int) -> np.ndarray:
         return self._console.screen()
 
+    def ram(self, copy: int) -> np.ndarray:
+        return np.asarray(self._console.ram())
+
     def _fingerprint(self) -> list[int]:
         return [zlib.crc32(self._console.ram().tobytes())]
 

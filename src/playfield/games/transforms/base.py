@@ -31,6 +31,9 @@ class Transform(Game):
     def render(self, copy: int) -> np.ndarray:
         return self.inner.render(copy)
 
+    def ram(self, copy: int) -> np.ndarray | None:
+        return self.inner.ram(copy)
+
     def state(self) -> Tree:
         return {**snapshot(self.arrays), "inner": self.inner.state()}
 

@@ -2,8 +2,8 @@
 
 A preset is a config file with three additions: `about`; `learner`, the default for --algo; and
 tables such as `[when."ppo pictures"]`, which hold only if the run has every tag in the name. The
-tags are the learner's name and kinds (`values`, `replay`), `pictures` or `numbers`, `continuous`,
-`memory`, `pad`, `alone` (one copy, or two servers) and `self-play`.
+tags are the learner's name and kinds (`values`, `replay`, `evolution`, `novelty`), `pictures` or
+`numbers`, `continuous`, `memory`, `pad`, `alone` (one copy, or two servers) and `self-play`.
 """
 
 import tomllib

@@ -1,0 +1,1 @@
+"""Neuroevolution. Workers are sent seeds, and send back returns."""

@@ -1,0 +1,66 @@
+"""Several agents, on several levels, evaluated in parallel."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from playfield.agents.own import split_reference
+from playfield.agents.scripted import is_scripted
+from playfield.api.agent import Agent
+from playfield.api.scoring import evaluate
+from playfield.arena.evaluation import Evaluation, pool_levels
+from playfield.arena.executors import open_executor
+from playfield.core.machine import usable_cores
+from playfield.core.settings import parse
+from playfield.games.retro.movies import is_movie
+from playfield.runs.finding import find_agent_file
+from playfield.runs.settings import ScoringSettings
+
+log = logging.getLogger("playfield")
+
+
+def evaluate_all(
+    agents: Sequence[str], options: Mapping[str, Any], cluster: str
+) -> list[Evaluation]:
+    """`options` are those of `evaluate`. One job is one agent on one of the named levels."""
+    settings = parse(
+        ScoringSettings, {k: options[k] for k in ("cores", "levels") if k in options}, ""
+    )
+    levels = [[level] for level in settings.levels] or [[]]
+    cores = min(usable_cores(settings.cores), len(agents) * len(levels))
+    if not cluster and (len(agents) == 1 or cores == 1):
+        return [evaluate(agent, **options) for agent in agents]
+    quiet = {**options, "cores": 1, "progress": False}
+    with open_executor(cores, cluster) as jobs:
+        futures = [
+            [
+                jobs.submit(_evaluate, agent, _contents(agent), quiet | {"levels": each})
+                for each in levels
+            ]
+            for agent in agents
+        ]
+        results = []
+        for agent, own in zip(agents, futures, strict=True):
+            parts = [jobs.result(future) for future in own]
+            rows = [level for part in parts for level in part.levels]
+            results.append(pool_levels(rows) if rows else parts[0])
+            log.info("Scored %s.", agent)
+    return results
+
+
+def _contents(agent: str) -> bytes | None:
+    is_file = not (is_scripted(agent) or split_reference(agent) or is_movie(agent))
+    return find_agent_file(Path(agent)).read_bytes() if is_file else None
+
+
+def _evaluate(name: str, contents: bytes | None, options: dict[str, Any]) -> Evaluation:
+    """An agent file travels with its job, as a worker may not see our disk."""
+    if contents is None:
+        return evaluate(name, **options)
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "agent.safetensors")).write_bytes(contents)
+        agent = Agent(path)
+    agent._label = name
+    return evaluate(agent, **options)

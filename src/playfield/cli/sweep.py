@@ -1,0 +1,75 @@
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from playfield.cli import train
+from playfield.cli.output import Result, command, table
+from playfield.cli.parsing import Parser, given
+from playfield.core.settings import parse
+from playfield.runs.settings import RunSettings, SweepSettings
+
+if TYPE_CHECKING:
+    from playfield.runs.sweeps.standings import Standing
+
+
+def parser() -> Parser:
+    parser = Parser(
+        "sweep",
+        "Train each learner and setting with several seeds, one run to a core, and compare their "
+        "evaluations. If it is stopped, the same command goes on.",
+    )
+    parser.add_argument("game", nargs="?", metavar="GAME", help="As for train.")
+    parser.add_argument(
+        "--algo", dest="algos", nargs="+", action="extend", metavar="NAME", help="The learners."
+    )
+    parser.add_settings(SweepSettings)
+    parser.add_argument(
+        "--grid",
+        nargs="+",
+        action="extend",
+        metavar="KEY=A,B",
+        help="Values to try, as algo.lr=0.001,0.01.",
+    )
+    parser.add_argument("--out", type=Path, metavar="DIR", help="By default, under runs.")
+    parser.add_argument("--resume", action="store_true", help="It always does.")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="Settings, as TOML.")
+    parser.add_argument("--preset", metavar="NAME", help="See `playfield list presets`.")
+    parser.add_settings(RunSettings)
+    parser.add_cluster()
+    parser.add_trust()
+    parser.add_sections("game", "algo")
+    return parser
+
+
+def run(arguments: Namespace) -> Result:
+    from playfield.runs.sweeps.sweep import BEST, Sweep, SweepRequest
+
+    settings = parse(SweepSettings, given(arguments, SweepSettings.__dataclass_fields__), "")
+    options = given(arguments, ("algos", "grid", "out", "config", "trust_code", "cluster"))
+    out, rows = Sweep(
+        SweepRequest(flags=train.flags(arguments), settings=settings, **options)
+    ).run()
+    header = ("setting", "runs", "interquartile mean", "95% interval", "beats the best")
+    lines = [table([header, *(_cells(row, rows[0]) for row in rows)])]
+    lines += [f"{row.setting} failed: {row.error.splitlines()[0]}" for row in rows if row.error]
+    best = str(out / BEST) if rows[0].scores else None
+    data = {"out": str(out), "best": best, "settings": list(map(asdict, rows))}
+    if best is None:
+        return Result(data, "\n".join(lines), error="Every run failed.", status=1)
+    return Result(data, "\n".join(lines), command("train", "--config", best))
+
+
+def _cells(row: "Standing", best: "Standing") -> tuple[str, ...]:
+    from playfield.ui.progress import number
+
+    missing = [
+        f"{count} {why}" for count, why in ((row.failed, "failed"), (row.pruned, "pruned")) if count
+    ]
+    return (
+        row.setting,
+        ", ".join([str(len(row.scores)), *missing]),
+        "-" if row.iqm is None else number(row.iqm),
+        " to ".join(map(number, row.ci95)) if row.ci95 and len(row.scores) > 1 else "-",
+        f"{row.beats[best.setting]:.0%}" if best.setting in row.beats else "-",
+    )

@@ -1,0 +1,1 @@
+"""Many runs, to compare learners and settings."""

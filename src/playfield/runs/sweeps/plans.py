@@ -1,0 +1,65 @@
+"""The settings that a sweep compares: each learner at each point of a grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from playfield.core.errors import BadInputError
+from playfield.core.settings import plain_keys
+from playfield.games.settings import FIELDS
+from playfield.runs.layers import Layer, merge
+from playfield.runs.settings import RunSettings
+
+_FIXED = ("seed", "cores", "algo.name", "game.name", "game.arg")
+
+
+@dataclass(frozen=True)
+class Setting:
+    algo: str
+    changes: dict[str, Any]
+    """By keys such as algo.lr, game.sticky and steps."""
+
+    @property
+    def label(self) -> str:
+        changes = (
+            f"{key.removeprefix('algo.').replace('_', '-')}={v}" for key, v in self.changes.items()
+        )
+        return " ".join([self.algo, *changes])
+
+    def flags(self, common: Layer, seed: int) -> Layer:
+        own = Layer({"seed": seed, "cores": 1}, algo={"name": self.algo})
+        for key, value in self.changes.items():
+            section, _, name = key.partition(".")
+            getattr(own, section if name else "run")[name or key] = value
+        return merge([common, own])
+
+
+def read_grid(words: Sequence[str]) -> list[dict[str, str]]:
+    """From KEY=A,B. A key with no section is the run's, or else the game's, or the learner's."""
+    axes: dict[str, list[str]] = {}
+    for word in words:
+        written, _, values = word.partition("=")
+        (key,) = plain_keys({written.strip().removeprefix("--"): None})
+        if "." not in key and key not in (*RunSettings.__dataclass_fields__, "preset"):
+            key = f"game.{key}" if key in FIELDS else f"algo.{key}"
+        if (
+            not values
+            or key in (*_FIXED, *axes)
+            or key.rpartition(".")[0] not in ("", "game", "algo")
+        ):
+            raise BadInputError(
+                f"--grid cannot be '{word}'. It takes each KEY=A,B once, as in algo.lr=0.001,0.01 "
+                "or algo.hidden=64+64,128. For seeds and learners use --seeds and --algo."
+            )
+        is_list = key.rpartition(".")[2] in (
+            "hidden",
+            "channels",
+            "weights",
+            "crop",
+            "levels",
+            "opponents",
+        )
+        axes[key] = list(dict.fromkeys(v.strip() for v in values.split(",")))
+        axes[key] = [value.replace("+", ",") for value in axes[key]] if is_list else axes[key]
+    return [dict(zip(axes, point, strict=True)) for point in product(*axes.values())]
