@@ -14,10 +14,15 @@ test: .venv/.installed-dev
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest --numprocesses 2
 
-benchmarks: .venv/.installed-benchmarks
+benchmarks: .venv/kaggle
 	$(BIN)/python -m benchmarks.atari
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.scores
+	for part in values rivals geese tracks contest evolution; do \
+		GLOO_SOCKET_IFNAME=lo $(BIN)/python -m benchmarks.$$part || exit; done
+
+.venv/kaggle: .venv/.installed-benchmarks
+	$(BIN)/pip install --quiet --no-deps --target $@ kaggle-environments==1.33.2
 
 # torch goes first and alone, so that a CPU build that is at hand is not passed over.
 .venv/.installed: pyproject.toml constraints.txt

@@ -1,5 +1,6 @@
 """What the benchmarks share: the yardstick, and running Playfield as a user would."""
 
+import argparse
 import contextlib
 import csv
 import json
@@ -7,7 +8,7 @@ import random
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -93,3 +94,19 @@ def seconds_to(target: float, games: list[tuple[float, float]]) -> float | None:
 
 def interval(result: dict[str, Any]) -> str:
     return "{:.4g} ({:.4g} to {:.4g})".format(result["mean"], *result["ci95"])
+
+
+def command(*words: object) -> Any:
+    """The JSON of any command."""
+    line = [*PLAYFIELD, *map(str, words), "--json"]
+    return json.loads(subprocess.check_output(line, stderr=subprocess.DEVNULL))
+
+
+def run_parts(description: str | None, *parts: Callable[[], None]) -> None:
+    """Those named on the command line, or all, each beside the bare emulator's speed."""
+    by_name = {part.__name__.replace("_", "-"): part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", nargs="+", choices=by_name, default=list(by_name))
+    for name in parser.parse_args().only:
+        print(f"{name}, with the bare emulator at {bare_emulator_speed(2):,.0f}:", flush=True)
+        by_name[name]()

@@ -1,9 +1,9 @@
-"""Stable-Baselines3's PPO, set up as its users would."""
+"""Stable-Baselines3's PPO and DQN, set up as its users would."""
 
 import time
 
 import torch
-from stable_baselines3 import PPO
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_atari_env, make_vec_env
 from stable_baselines3.common.vec_env import VecFrameStack
@@ -71,3 +71,14 @@ def lunar_lander_seconds(target: float, give_up_after: float) -> tuple[float | N
     model = PPO("MlpPolicy", env, ent_coef=0.01, seed=0, device="cpu", **settings)
     model.learn(10**7, until := _Until(target, give_up_after))
     return until.reached, model.num_timesteps
+
+
+def dqn_speed() -> float:
+    """The Nature network, with a batch of 32 for every fourth step, as RL Zoo has it."""
+    torch.set_num_threads(2)
+    env = VecFrameStack(make_atari_env("PongNoFrameskip-v4", seed=0), 4)
+    model = DQN("CnnPolicy", env, buffer_size=10_000, learning_starts=200, device="cpu")
+    model.learn(400)
+    start = time.perf_counter()
+    model.learn(2000, reset_num_timesteps=False)
+    return 2000 / (time.perf_counter() - start)

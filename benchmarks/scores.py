@@ -15,6 +15,9 @@ TARGETS = {
     "MiniGrid-DoorKey-5x5-v0": 0.95,
     "Hopper-v5": 2400,
     "Reacher-v5": -6,
+    **{f"CartPole-v1 --algo {algo}": 475 for algo in ("dqn", "rainbow", "pqn")},
+    **{f"LunarLander-v3 --algo {algo}": 200 for algo in ("dqn", "rainbow", "pqn", "es")},
+    "MountainCar-v0 --algo dqn": -110,
     "billiards --game.observation pixels": None,  # a third of a random player's collisions
 }
 

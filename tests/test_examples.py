@@ -19,3 +19,8 @@ def test_the_example_kernel_needs_one_registry_line(cli, monkeypatch):
     monkeypatch.setitem(BUILT_IN, "catch", "examples.catch_kernel")
     assert {check["result"] for check in cli("check", "catch", "--json").json["checks"]} == {"ok"}
     assert playfield.evaluate(playfield.train("catch", steps=50_000, seed=0).path).mean == 1
+
+
+def test_the_frogger_script_clearly_beats_random_play():
+    script = playfield.evaluate(REPOSITORY / "examples/frogger.py", "frogger", episodes=2)
+    assert min(script.scores) > 2 * playfield.evaluate("random", "frogger", episodes=4).mean

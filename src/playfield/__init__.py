@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from playfield.api.games import make_gymnasium, make_pettingzoo
     from playfield.api.listing import names
     from playfield.api.matches import match
-    from playfield.api.scoring import evaluate, watch
+    from playfield.api.scoring import evaluate
     from playfield.api.training import resume, train
+    from playfield.api.watching import watch
     from playfield.core.errors import PlayfieldError
 
 __version__ = "0.1.0"
@@ -40,7 +41,7 @@ _HOMES = {
     "names": "api.listing",
     "resume": "api.training",
     "train": "api.training",
-    "watch": "api.scoring",
+    "watch": "api.watching",
 }
 
 

@@ -12,7 +12,7 @@ from tests import probes
 from tests.helpers import HERE, assert_same_runs, weights
 
 pytestmark = pytest.mark.parametrize(
-    "algo", [a for a in ALGOS if a not in ("jerk", "level-generator")]
+    "algo", [a for a in ALGOS if a not in ("jerk", "level-generator", "tamer")]
 )
 
 

@@ -36,7 +36,7 @@ class ActionDistribution(nn.Module):
         self.columns = nn.Buffer(torch.tensor(columns.ravel()), persistent=False)
         bounded = np.maximum(abs(layout.low), abs(layout.high)) < np.finfo(np.float32).max
         low, high = np.where(bounded, layout.low, -1), np.where(bounded, layout.high, 1)
-        self._centre, self._radius = (high + low) / 2, (high - low) / 2
+        self.centre_and_radius = (high + low) / 2, (high - low) / 2
 
     def log_chances(self, outputs: Tensor, legal: Tensor | None) -> Tensor:
         """[n, choices, options], from a network's outputs [n, size]."""
@@ -90,6 +90,7 @@ class ActionDistribution(nn.Module):
         layout = self._layout
         actions = raw.astype(layout.dtype)
         if self._continuous:
-            values = self._centre + self._radius * actions[:, self._choices :]
+            centre, radius = self.centre_and_radius
+            values = centre + radius * actions[:, self._choices :]
             actions[:, self._choices :] = values.clip(layout.low, layout.high)
         return actions

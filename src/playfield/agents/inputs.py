@@ -93,13 +93,13 @@ class Motion(Input):
         self.mean = nn.Buffer(torch.zeros(self._colours, *shape[1:]))
         self.count = nn.Buffer(torch.zeros((), dtype=torch.int64))
 
-    def _oldest_first(self, pictures: Tensor) -> Tensor:
+    def oldest_first(self, pictures: Tensor) -> Tensor:
         if not self._newest_first:
             return pictures
         return torch.unflatten(pictures, 1, (-1, self._colours)).flip(1).flatten(1, 2)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        pictures = self._oldest_first(pictures)
+        pictures = self.oldest_first(pictures)
         if pictures.device.type != "cpu":
             return self.on_any_device(pictures)
         out = torch.empty(pictures.shape, memory_format=torch.channels_last)
@@ -116,7 +116,7 @@ class Motion(Input):
         return torch.cat([differences, (frames[:, -colours:] - self.mean) * _NEWEST_SCALE], dim=1)
 
     def observe(self, values: np.ndarray) -> None:
-        newest = self._oldest_first(torch.from_numpy(values[-1]))[:, -self._colours :]
+        newest = self.oldest_first(torch.from_numpy(values[-1]))[:, -self._colours :]
         self.count.add_(1)
         rate = max(1 / int(self.count), _SLOWEST_PIXEL_RATE)
         self.mean.lerp_(newest.to(self.mean.device).float().mean(dim=0), rate)
@@ -153,7 +153,7 @@ class Planes(Input):
         self.shape = (frames * planes, *sides)
 
     def forward(self, values: Tensor) -> Tensor:
-        boards = values.view(len(values), -1, *self._source)
+        boards = torch.unflatten(values, 1, (-1, *self._source))
         planes = (boards.movedim(4, 2) if self._planes_last else boards).flatten(1, 2)
         return planes.contiguous(memory_format=torch.channels_last)
 

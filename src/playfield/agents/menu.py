@@ -31,13 +31,13 @@ class Menu:
         if len(layout.low):
             low, high = layout.usual_range()
             self.rows[:, choices:] = low + self.rows[:, choices:] * (high - low) / (bins - 1)
-        self._flags = self.rows[:, :choices].astype(int) + layout.offsets
+        self.flags = self.rows[:, :choices].astype(int) + layout.offsets
 
     def legal(self, mask: np.ndarray | None, rows: int) -> np.ndarray:
         """[n, size], from a game's mask. An empty one, as ends a game, allows everything."""
         if mask is None:
             return np.ones((rows, self.size), bool)
-        legal = mask if self._layout.width == 1 else np.asarray(mask[:, self._flags].all(axis=2))
+        legal = mask if self._layout.width == 1 else np.asarray(mask[:, self.flags].all(axis=2))
         return np.asarray(legal | ~legal.any(axis=1, keepdims=True))
 
 

@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -61,6 +60,20 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
 def _tell(agent: Any, hook: str, *arguments: Any) -> None:
     if inspect.ismethod(method := getattr(agent, hook, None)):
         _call(method, *arguments)
+
+
+class _Facts:
+    """The second argument of `act`: legal, seat, screen, ram and lives."""
+
+    def __init__(self, legal: Any, seat: int, machine: Any) -> None:
+        self.legal, self.seat, self._machine = legal, seat, machine
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("screen", "ram", "lives"):
+            raise AttributeError(
+                f"An agent is told legal, seat, screen, ram and lives, not {name}."
+            )
+        return getattr(self._machine, name, None)
 
 
 class OwnPolicy:
@@ -145,8 +158,10 @@ class OwnPolicy:
         else:
             _tell(agent, "reward", float(sight.reward[row]))
         obs = join(self._spec.observation_space, (part[row].copy() for part in sight.obs.values()))
-        facts = {"legal": self._legal(sight, row), "seat": int(sight.seat[row])}
-        given = kaggle.arguments(obs, facts) if self._for_geese else (obs, SimpleNamespace(**facts))
+        facts = _Facts(
+            self._legal(sight, row), int(sight.seat[row]), sight.machine and sight.machine(row)
+        )
+        given = kaggle.arguments(obs, vars(facts)) if self._for_geese else (obs, facts)
         return _call(agent if callable(agent) and not hasattr(agent, "act") else agent.act, *given)
 
     def _legal(self, sight: Sight, row: int) -> Any:

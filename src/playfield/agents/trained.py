@@ -47,11 +47,18 @@ class NetworkPolicy:
             outputs, value = think(self.view, self.network, sight, memory)
             allowed = None if legal is None else torch.from_numpy(legal[rows])
             raw = self.network.distribution.draw(outputs, allowed, noise)
+            chances = (
+                self.network.distribution.log_chances(outputs, allowed).exp()
+                if layout.choices
+                else None
+            )
         actions = spread(self.network.distribution.to_actions(raw.numpy()), rows)
         if self.epsilon:
             exploring = sight.random.uniform(1, rows) < self.epsilon
             actions = np.where(exploring, layout.random(sight.random, legal, rows), actions)
         extras = {"value": spread(value.numpy(), rows)}
+        if chances is not None:
+            extras["chances"] = spread(chances.numpy(), rows)
         return Decision(self.view.press(actions, memory, rows), memory, extras)
 
     def state(self) -> Tree:

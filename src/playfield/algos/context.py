@@ -25,6 +25,8 @@ class Context:
     """The user's own network."""
     init: Arrays | None = None
     """Weights to start from."""
+    coach: Any = None
+    """coach(recipe, probe, settings, seed) gives tamer's source of feedback."""
     cluster: str = ""
     ranks: Any = None
     """Under torchrun, the processes that share gradients."""

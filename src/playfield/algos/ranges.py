@@ -32,5 +32,6 @@ RANGES: dict[str, dict[str, Any]] = {
         "run_steps": [25, 50, 100],
         "back_steps": [20, 70, 200],
     },
+    "tamer": {"lr": (1e-4, 1e-2)},
     "level-generator": _PPO,
 }

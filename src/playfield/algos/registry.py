@@ -12,6 +12,7 @@ from playfield.algos.level_generator.settings import LevelGeneratorSettings
 from playfield.algos.ppo.settings import PPOSettings
 from playfield.algos.pqn.settings import PQNSettings
 from playfield.algos.qtable.settings import QTableSettings
+from playfield.algos.tamer.settings import TamerSettings
 from playfield.core.errors import BadInputError, did_you_mean
 
 if TYPE_CHECKING:
@@ -79,6 +80,12 @@ ALGOS = {
         "for a pad: run right, jump at random, and replay what worked",
         JerkSettings,
         "jerk.learner:Jerk",
+    ),
+    "tamer": Algo(
+        "learns from a coach, in `playfield teach`",
+        TamerSettings,
+        "tamer.learner:Tamer",
+        fills_seats=True,
     ),
     "level-generator": Algo(
         "for racing: drivers, then tracks that each car wins half the time",

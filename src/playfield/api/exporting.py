@@ -8,14 +8,21 @@ from playfield.core.errors import BadInputError
 from playfield.core.storage import write_bytes
 from playfield.runs.finding import find_agent_file
 
+_SUFFIXES = {"kaggle": ".py", "onnx": ".onnx"}
 
-def export_for_kaggle(agent: str, out: Path) -> None:
+
+def export(agent: str, form: str, out: Path) -> None:
     file = AgentFile.read(path := find_agent_file(Path(agent)))
-    if out.suffix.lower() != ".py" or out.is_dir() or out.resolve() == path.resolve():
-        raise BadInputError(f"Cannot export to {out}. Give --out a Python file, such as main.py.")
+    if out.suffix.lower() != _SUFFIXES[form] or out.is_dir() or out.resolve() == path.resolve():
+        raise BadInputError(
+            f"Cannot export to {out}. Give --out a file such as main{_SUFFIXES[form]}."
+        )
     if not out.parent.is_dir():
         raise BadInputError(f"There is no folder {out.parent}. Make it, or choose another --out.")
-    from playfield.runs.export.kaggle import check_exportable, submission
+    from playfield.runs.export import kaggle, onnx
 
-    check_exportable(file, agent)
-    write_bytes(out, submission(load_policy(file, path)))
+    (kaggle if form == "kaggle" else onnx).check_exportable(file, agent)
+    policy = load_policy(file, path)
+    write_bytes(
+        out, kaggle.submission(policy) if form == "kaggle" else onnx.onnx_model(policy, file)
+    )

@@ -1,7 +1,7 @@
 """Pairing an agent with the game that it is to play."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,16 @@ from playfield.api.agent import Agent
 from playfield.api.games import plain_recipe
 from playfield.arena.table import Contestant
 from playfield.core.errors import BadInputError
-from playfield.core.settings import as_values
+from playfield.core.settings import as_values, parse
 from playfield.core.usercode import UntrustedCodeError
 from playfield.games.build import probe_game
 from playfield.games.names import GameLike, is_own_game, look_up, names_code, refuse_stored_socket
 from playfield.games.recipe import GameName, Probe, Recipe
 from playfield.games.retro.catalogue import PREFIX
 from playfield.games.retro.movies import is_movie, read_movie
-from playfield.games.settings import FIELDS
+from playfield.games.settings import FIELDS, Rules
 from playfield.runs.contestants import check_fit, contestant, opponents_for
+from playfield.runs.play_logs import Replay, is_play_log, read_play_log
 from playfield.runs.settings import ScoringSettings
 
 AgentLike = Agent | str | Path
@@ -33,6 +34,8 @@ class Pairing:
     opponents: list[Contestant]
     recipe: Recipe
     probe: Probe
+    fixed: dict[str, Any] = field(default_factory=dict)
+    """For a recording, the episodes and seed that repeat it. It is played on one copy."""
 
 
 def pair(
@@ -46,6 +49,8 @@ def pair(
     """`priorities` is the arguments of `Agent.prioritise`."""
     if is_movie(agent):
         return _replay(Path(str(agent)), game_settings)
+    if is_play_log(agent):
+        return _replay_log(Path(str(agent)), game, trust_code)
     if is_scripted(agent) or split_reference(agent):
         if game is None and is_scripted(agent):
             game = SCRIPTED[str(agent).lower().partition(":")[0]].game or None
@@ -59,11 +64,7 @@ def pair(
         return Pairing(contestant(str(agent), probe.spec, recipe), opponents, recipe, probe)
     loaded = agent if isinstance(agent, Agent) else Agent(agent)
     file, label = loaded._file, loaded._label
-    if game is None and names_code(file.spec.name) and not trust_code:
-        raise UntrustedCodeError(Path(label), [file.spec.name])
-    if game is None:
-        refuse_stored_socket(file.spec.name, label)
-    named = look_up(file.spec.name if game is None else game)
+    named = _stored_game(file.spec.name, label, game, trust_code)
     levels = settings.levels or (file.spec.levels if named.name == file.spec.name else ())
     recipe = plain_recipe(named, game_settings, levels, _rules_that_carry_over(file, named))
     probe = probe_game(recipe)
@@ -84,7 +85,30 @@ def _replay(path: Path, game_settings: Mapping[str, Any] | None) -> Pairing:
     recipe = plain_recipe(look_up(PREFIX + movie.game), game_settings, [str(path)], raw)
     probe = probe_game(recipe)
     presses = RecordedPolicy(movie.presses[:, : len(probe.spec.buttons)])
-    return Pairing(Contestant(str(path), presses), [], recipe, probe)
+    return Pairing(Contestant(str(path), presses), [], recipe, probe, {"episodes": 1})
+
+
+def _replay_log(path: Path, game: GameLike | None, trust_code: bool) -> Pairing:
+    log = read_play_log(path)
+    recipe = plain_recipe(
+        _stored_game(log.game, str(path), game, trust_code), {}, log.levels, _only_rules(log.rules)
+    )
+    probe = probe_game(recipe)
+    person, others = (Contestant(str(path), Replay(log, probe.spec)) for _ in range(2))
+    return Pairing(person, [others], recipe, probe, {"episodes": len(log.games), "seed": log.seed})
+
+
+def _only_rules(values: dict[str, Any]) -> dict[str, Any]:
+    return as_values(parse(Rules, values, "game."))
+
+
+def _stored_game(name: str, file: str, game: GameLike | None, trust_code: bool) -> GameName:
+    """The game that a file names, unless the user has named one."""
+    if game is None:
+        refuse_stored_socket(name, file)
+        if names_code(name) and not trust_code:
+            raise UntrustedCodeError(Path(file), [name])
+    return look_up(name if game is None else game)
 
 
 def _rules_that_carry_over(file: AgentFile, game: GameName) -> dict[str, Any]:

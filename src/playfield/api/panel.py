@@ -16,6 +16,7 @@ from playfield.core.machine import usable_cores
 from playfield.core.settings import parse
 from playfield.games.retro.movies import is_movie
 from playfield.runs.finding import find_agent_file
+from playfield.runs.play_logs import is_play_log
 from playfield.runs.settings import ScoringSettings
 
 log = logging.getLogger("playfield")
@@ -51,7 +52,9 @@ def evaluate_all(
 
 
 def _contents(agent: str) -> bytes | None:
-    is_file = not (is_scripted(agent) or split_reference(agent) or is_movie(agent))
+    is_file = not (
+        is_scripted(agent) or split_reference(agent) or is_movie(agent) or is_play_log(agent)
+    )
     return find_agent_file(Path(agent)).read_bytes() if is_file else None
 
 

@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from playfield.agents.own import split_reference
+from playfield.arena.table import Contestant
+from playfield.core import limits
 from playfield.core.errors import BadInputError, did_you_mean
 from playfield.core.machine import under_torchrun
 from playfield.games.names import GameLike, names_code
+from playfield.games.recipe import Probe
 from playfield.runs import folder
-from playfield.runs.config import CODE_KEYS
+from playfield.runs.config import CODE_KEYS, Config
+from playfield.runs.contestants import opponents_for
 from playfield.runs.finding import agent_names
 from playfield.runs.layers import Layer, read_config
 from playfield.runs.progress import Observer, Run
@@ -46,6 +50,7 @@ def train(
     eval_episodes: int | None = None,
     checkpoint_seconds: float | None = None,
     tensorboard: bool | None = None,
+    record_every: int | str | None = None,
     cluster: str = "",
     game_settings: Settings = None,
     algo_settings: Settings = None,
@@ -73,6 +78,7 @@ def train(
         "eval_episodes": eval_episodes,
         "checkpoint_seconds": checkpoint_seconds,
         "tensorboard": tensorboard,
+        "record_every": record_every,
     }
     request = Request(
         flags=flags_of(run, game, game_settings, algo, algo_settings),
@@ -160,11 +166,25 @@ def run_request(
             if ranks.rank:
                 return follow(ranks), None
             request = replace(request, ranks=ranks)
+        request = replace(request, film=_film)
         display = [stack.enter_context(TrainingDisplay())] if progress else []
         run, interrupt = sit(request, [*display, *([callback] if callback else [])])
         if request.ranks:
             request.ranks.outcome = run
         return run, interrupt
+
+
+def _film(config: Config, probe: Probe, policy: Any, path: Path, seed: int) -> None:
+    from playfield.api.pairing import Pairing
+    from playfield.api.watching import film
+
+    opponents = opponents_for(config.run.opponents, probe.spec, config.recipe)
+    film(
+        Pairing(Contestant("", policy), opponents, config.recipe, probe),
+        path,
+        limits.CLIP_SECONDS,
+        seed,
+    )
 
 
 def uses_own_code(run: Path, in_training: bool) -> bool:

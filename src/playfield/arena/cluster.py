@@ -77,7 +77,8 @@ class Cluster(Jobs):
         manned = time.monotonic()
         while True:
             try:
-                return self._dask.wait(futures, _POLL_SECONDS, "FIRST_COMPLETED")
+                with self._client.as_current():
+                    return self._dask.wait(futures, _POLL_SECONDS, "FIRST_COMPLETED")
             except TimeoutError:
                 if self._client.status == "running" and self._client.nthreads():
                     manned = time.monotonic()

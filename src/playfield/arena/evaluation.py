@@ -1,6 +1,7 @@
 """Raw whole-game scores, with an interval."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,14 +10,19 @@ from playfield.arena.play import Moment, play
 from playfield.arena.statistics import bootstrap_interval, human_normalised, outcomes
 from playfield.arena.table import Contestant
 from playfield.core import limits
-from playfield.core.errors import GameError
+from playfield.core.errors import RunError
 from playfield.core.game import Game, GameSpec
 from playfield.core.machine import check_memory
+from playfield.core.policy import Enough
 from playfield.games.build import choose_workers, memory_for_copies, open_game
 from playfield.games.recipe import Probe, Recipe
 from playfield.games.settings import Rules
 
 _MOST_COPIES = 32
+
+
+class NoGameEndedError(RunError):
+    pass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +86,8 @@ def score(
                 result, human_normalised=human_normalised(level or spec.name, result.mean)
             )
         by_level.append(result)
+        if len(result.scores) < games:
+            break
     return pool_levels(by_level) if spec.levels else by_level[0]
 
 
@@ -110,19 +118,21 @@ def _summarise(
     games, standings = len(own), np.zeros(own.shape)
     scores, lengths = np.zeros((games, len(spec.objectives))), np.zeros(games, int)
     metrics, truncated = dict.fromkeys(spec.metrics, 0.0), 0
-    for moment in moments:
-        if finished := moment.step.finished:
-            numbers = moment.first_game + finished.copy
-            scores[numbers], lengths[numbers] = finished.score[own[numbers]], finished.length
-            standings[numbers] = finished.standing
-            truncated += int(finished.truncated.sum())
-            for name, values in finished.metrics.items():
-                metrics[name] += float(values.reshape(len(numbers), -1)[own[numbers]].sum())
-    if not lengths.any():
-        raise GameError(f"{spec.name} closed before a game was played. Raise its server's limit.")
-    scores, lengths = scores[lengths > 0], lengths[lengths > 0]  # a server may have closed early
+    with suppress(Enough):
+        for moment in moments:
+            if finished := moment.step.finished:
+                numbers = moment.first_game + finished.copy
+                scores[numbers], lengths[numbers] = finished.score[own[numbers]], finished.length
+                standings[numbers] = finished.standing
+                truncated += int(finished.truncated.sum())
+                for name, values in finished.metrics.items():
+                    metrics[name] += float(values.reshape(len(numbers), -1)[own[numbers]].sum())
+    # A server may have closed early, or a person their window.
+    if not (played := lengths > 0).any():
+        raise NoGameEndedError(f"{spec.name} was closed before any game had ended.")
+    scores, lengths = scores[played], lengths[played]
     if spec.seats > 1:
-        results = outcomes(standings, own)
+        results = outcomes(standings, own)[played]
         metrics |= {"wins": int((results > 0).sum()), "draws": int((results == 0).sum())}
     totals, means = scores.sum(axis=1), scores.mean(axis=0).tolist()
     return Evaluation(

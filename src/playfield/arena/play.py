@@ -1,12 +1,12 @@
 """The one loop that plays whole games. Evaluation, video, matches and races consume it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from playfield.arena.table import Contestant, Fault, Table
-from playfield.core.game import Game, Step
+from playfield.core.game import Arrays, Game, Step
 from playfield.core.seeding import branch, derive
 
 
@@ -16,6 +16,10 @@ class Moment:
     first_game: int
     """Copy i is playing game number `first_game + i`."""
     faults: Sequence[Fault] = ()
+    moves: np.ndarray | None = None
+    """[N, P, width], as just played by the seats in `movers` [N, P]."""
+    movers: np.ndarray | None = None
+    thoughts: Arrays = field(default_factory=dict)
 
 
 def play(
@@ -38,7 +42,7 @@ def play(
         numbers = np.arange(first, first + spec.copies)
         seeds, playing, numbers = all_seeds[numbers], numbers < games, numbers % games
         own_seeds = [branch(seeds, f"policy{seat or ''}") for seat in range(spec.seats)]
-        table = Table(spec, agents, lineups[numbers], np.column_stack(own_seeds))
+        table = Table(game, agents, lineups[numbers], np.column_stack(own_seeds))
         starting = playing | (not spec.independent)
         step = game.reset(starting, seeds, np.broadcast_to(levels, games)[numbers])
         if step.closed.all():
@@ -46,8 +50,8 @@ def play(
         yield Moment(step, first)
         while playing.any():
             table.act(step, playing, moves)
-            step = game.step(moves, playing)
+            movers, step = step.to_act, game.step(moves, playing)
             table.note(step)
             playing = playing & ~(step.ended | step.closed)
             faults, table.faults = table.faults, []
-            yield Moment(step, first, faults)
+            yield Moment(step, first, faults, moves, movers, table.thoughts)

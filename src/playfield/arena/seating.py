@@ -50,7 +50,7 @@ class Seating(Transform):
         whole, self._placing, self._rotation = inner.spec, placing, int(seat is None)
         self.spec = replace(whole, seats=1, metrics=(*whole.metrics, "seat", "points"))
         seeds = derive(seed, "opponents", who.size).reshape(who.shape)
-        self.table, self._copies = Table(whole, opponents, who, seeds), np.arange(whole.copies)
+        self.table, self._copies = Table(inner, opponents, who, seeds), np.arange(whole.copies)
         first = (self._copies - 1) % whole.seats if seat is None else np.full(whole.copies, seat)
         self._seat = self.remember("seat", first)
         shape = (whole.copies, whole.seats, len(whole.objectives))

@@ -47,11 +47,17 @@ def ratings(won: np.ndarray) -> np.ndarray:
 
 
 def human_normalised(game: str, score: float) -> float | None:
-    """0 is random play and 1 is a human tester. The figures are from DeepMind's DQN Zoo."""
+    """0 is random play and 1 is a human tester."""
+    known = baselines(game)
+    return known and (score - known[0]) / (known[1] - known[0])
+
+
+def baselines(game: str) -> tuple[float, float] | None:
+    """An Atari game's random and human scores, from DeepMind's DQN Zoo."""
     table = resources.files(__package__).joinpath("atari_baselines.csv").read_text("utf-8")
     for row in csv.DictReader(table.splitlines()):
         if row["game"] == game:
-            return (score - float(row["random"])) / (float(row["human"]) - float(row["random"]))
+            return float(row["random"]), float(row["human"])
     return None
 
 

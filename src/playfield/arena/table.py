@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from playfield.core.errors import CannotRestoreError, GameError
-from playfield.core.game import GameSpec, Step
-from playfield.core.policy import Policy, Sight
+from playfield.core.game import Arrays, Game, Step
+from playfield.core.policy import Machine, Policy, Sight
 from playfield.core.seeding import Streams
 from playfield.core.state import Tree, fill, snapshot
 
@@ -54,10 +55,12 @@ class _Party:
 
 class Table:
     def __init__(
-        self, spec: GameSpec, agents: Sequence[Contestant], who: np.ndarray, seeds: np.ndarray
+        self, game: Game, agents: Sequence[Contestant], who: np.ndarray, seeds: np.ndarray
     ) -> None:
         """`who` [N, chairs] is the agent in each chair, and `seeds` is shaped alike."""
-        self._spec, self.who = spec, who
+        self._game, self._spec, self.who = game, game.spec, who
+        self.thoughts: Arrays = {}
+        """What lay behind the first agent's latest move, in its first chair."""
         self.seats = np.tile(np.arange(who.shape[1]), (len(who), 1))
         """The seat that each chair plays. Change it only between games."""
         self._parties = [_Party(agent, who == i, seeds) for i, agent in enumerate(agents)]
@@ -99,11 +102,18 @@ class Table:
                 reward=party.owed.copy(),
                 seat=seats,
                 random=party.random,
+                machine=partial(self._machine, step, copies),
             )
             decision = party.policy.act(sight, party.memory)
+            if agent == 0 and playing[0]:
+                self.thoughts = {name: values[0] for name, values in decision.extras.items()}
             actions = self._checked(agent, sight, decision.actions, decision.faults)
             moves[copies[playing], seats[playing]] = actions[playing]
             party.memory, party.fresh[playing], party.owed[playing] = decision.memory, False, 0
+
+    def _machine(self, step: Step, copies: np.ndarray, row: int) -> Machine:
+        lives, copy = step.extras.get("lives"), int(copies[row])
+        return Machine(self._game, copy, None if lives is None else int(lives[copy]))
 
     def _checked(
         self, agent: int, sight: Sight, actions: np.ndarray, faults: dict[int, GameError]

@@ -1,3 +1,4 @@
+import shlex
 from argparse import Namespace
 from pathlib import Path
 
@@ -12,16 +13,18 @@ def parser() -> Parser:
         "--format",
         required=True,
         type=str.lower,
-        choices=["kaggle"],
-        help="kaggle: a Hungry Geese submission that needs only NumPy.",
+        choices=["onnx", "kaggle"],
+        help="onnx: a model for onnxruntime. kaggle: a Hungry Geese submission.",
     )
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="Such as main.py.")
     return parser
 
 
 def run(arguments: Namespace) -> Result:
-    from playfield.api.exporting import export_for_kaggle
+    from playfield.api.exporting import export
 
-    export_for_kaggle(arguments.agent, arguments.out)
+    export(arguments.agent, arguments.format, arguments.out)
     following = command("match", "hungry-geese", arguments.out, "greedy")
+    if arguments.format == "onnx":
+        following = shlex.join(["python", "examples/play_onnx.py", str(arguments.out)])
     return Result({"out": str(arguments.out)}, f"Wrote {arguments.out}", following)

@@ -1,7 +1,7 @@
 import dataclasses
 import textwrap
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,11 +63,17 @@ def run(arguments: Namespace) -> Result:
 
 
 def carry_out(request: "Request") -> Result:
-    from playfield.api.training import run_request, uses_own_code
+    from playfield.api.training import run_request
+
+    return outcome_of(lambda: run_request(request, None, progress=True))
+
+
+def outcome_of(sitting: Callable[[], tuple[Run, int | None]]) -> Result:
+    from playfield.api.training import uses_own_code
     from playfield.ui.progress import duration, number
 
     try:
-        result, interrupt = run_request(request, None, progress=True)
+        result, interrupt = sitting()
         error, status = "", 128 + interrupt if interrupt and result.status == "interrupted" else 0
     except FailedRunError as failure:
         result, error, status = failure.run, str(failure), 1

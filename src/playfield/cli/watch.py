@@ -3,24 +3,35 @@ from argparse import Namespace
 import playfield
 from playfield.cli import evaluate
 from playfield.cli.output import Result, command
-from playfield.cli.parsing import Parser
-from playfield.core.errors import BadInputError
+from playfield.cli.parsing import Parser, given
 
 
 def parser() -> Parser:
-    parser = Parser("watch", "Record an agent playing: one game, unless you say otherwise.")
-    parser.add_argument("agent", metavar="AGENT", help=evaluate.AGENT_HELP)
-    parser.add_argument("--video", metavar="FILE", help="The .mp4 or .gif to write.")
+    parser = Parser(
+        "watch", "Show an agent playing, or record it: one game, unless you say otherwise."
+    )
+    parser.add_argument(
+        "agent", metavar="AGENT", help=f"{evaluate.AGENT_HELP} Or a play log or a .bk2."
+    )
+    parser.add_argument(
+        "--video", metavar="FILE", help="Write an .mp4 or .gif, and open no window."
+    )
+    parser.add_argument("--frames", metavar="DIR", help="Write numbered PNGs, and open no window.")
+    parser.add_argument(
+        "--follow", action="store_true", help="Play on, with the run's latest agent."
+    )
     evaluate.add_playing_flags(parser)
     return parser
 
 
 def run(arguments: Namespace) -> Result:
-    if arguments.video is None:
-        raise BadInputError("`playfield watch` writes a video. Say where, as in: --video agent.mp4")
-    result = playfield.watch(
-        arguments.agent, video=arguments.video, **evaluate.playing_options(arguments)
-    )
-    data, text = evaluate.report([result])
+    outputs = given(arguments, ("video", "frames"))
+    options = evaluate.playing_options(arguments)
+    result = playfield.watch(arguments.agent, follow=arguments.follow, **outputs, **options)
+    data, text = evaluate.report([result]) if result else ({"results": []}, "No game ended.")
     following = command("eval", arguments.agent, *evaluate.same_game_flags(arguments))
-    return Result({"video": arguments.video, **data}, f"{text}\nWrote {arguments.video}", following)
+    return Result(
+        outputs | data,
+        "\n".join([text, *(f"Wrote {path}" for path in outputs.values())]),
+        following,
+    )

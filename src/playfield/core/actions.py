@@ -41,9 +41,7 @@ class ActionLayout:
         self.dtype = np.dtype(np.float64 if boxes else np.int64)
         # The padded table of options that sampling uses.
         check_size(len(self.sizes) * int(self.sizes.max(initial=0)))
-        self._origin = np.concatenate(
-            [none, *(low for low, _ in chosen), 0 * self.low.astype(bool)]
-        )
+        self.origin = np.concatenate([none, *(low for low, _ in chosen), 0 * self.low.astype(bool)])
         self._columns: list[slice] = []
         next_column = {False: 0, True: len(self.sizes)}
         for leaf in self._leaves:
@@ -54,8 +52,8 @@ class ActionLayout:
     def decode(self, row: np.ndarray) -> Any:
         """The member of the space that a row stands for."""
         if isinstance(self.space, spaces.Discrete):
-            return int(row[0] + self._origin[0])
-        values = row + self._origin
+            return int(row[0] + self.origin[0])
+        values = row + self.origin
         members = (
             self._member(leaf, values[columns])
             for leaf, columns in zip(self._leaves, self._columns, strict=True)
@@ -74,7 +72,7 @@ class ActionLayout:
         row = np.zeros(self.width, self.dtype)
         for value, columns in zip(split(self.space, action), self._columns, strict=True):
             row[columns] = np.ravel(value)
-        return np.asarray(row - self._origin)
+        return np.asarray(row - self.origin)
 
     def try_encode(self, action: Any) -> np.ndarray | None:
         """None for what is no action."""

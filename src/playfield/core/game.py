@@ -40,6 +40,10 @@ class GameSpec:
     levels: tuple[str, ...] = ()
     buttons: tuple[str, ...] = ()
     """The name of each button, for a game played on a pad."""
+    action_names: tuple[str, ...] = ()
+    """Of a Discrete's options, where known. Keys are read from names such as UP+FIRE."""
+    board: tuple[int, int] | None = None
+    """The rows and columns into which its picture divides, an action to each."""
     max_steps: int = 0
     """The game's time limit, or 0 if it may go on for ever."""
     steps_per_second: float = 30.0

@@ -10,6 +10,7 @@ OBJECTIVES = 64
 SPACE_DEPTH = 16
 CONFIG_BYTES = 1_000_000
 TRACK_FILE_BYTES = 50_000_000
+LOG_BYTES = 200_000_000
 ROM_BYTES = 1_000_000
 CONSOLE_ROM_BYTES = 2**25
 """Also of what a movie holds, once unpacked."""
@@ -26,6 +27,9 @@ EVALUATION_STEPS = 50_000
 """Evaluation cuts a game off here, unless the game has a limit of its own."""
 CLUSTER_SECONDS = 8
 """To reach a scheduler."""
+
+CLIP_SECONDS = 300
+"""Of a game that is filmed during training."""
 
 SWEEP_RUNS = 100_000
 

@@ -1,13 +1,35 @@
 """The Policy contract: whatever chooses actions, for n rows at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 
 from playfield.core.errors import GameError
-from playfield.core.game import Arrays
+from playfield.core.game import Arrays, Game
 from playfield.core.seeding import Streams
+
+
+class Enough(Exception):  # noqa: N818
+    """A player or an onlooker has ended the games early, as by closing the window."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    """One copy of a game. Its screen and memory are fetched only if they are asked for."""
+
+    game: Game
+    copy: int
+    lives: int | None
+
+    @property
+    def screen(self) -> np.ndarray:
+        return self.game.render(self.copy)
+
+    @property
+    def ram(self) -> np.ndarray | None:
+        return self.game.ram(self.copy)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -21,6 +43,8 @@ class Sight:
     reward: np.ndarray  # [n], the raw reward for the previous action
     seat: np.ndarray  # [n]
     random: Streams
+    machine: Callable[[int], "Machine"] | None = None
+    """What lies behind a row's observation."""
 
     def draw(self, width: int) -> np.ndarray:
         """Uniform numbers for the rows that are playing, [playing, width]."""

@@ -10,6 +10,7 @@ from playfield.core.errors import BadInputError, did_you_mean
 from playfield.core.usercode import find_file
 from playfield.games.retro.movies import is_movie
 from playfield.runs import folder
+from playfield.runs.play_logs import is_play_log
 
 
 def find_agent_file(path: Path) -> Path:
@@ -51,6 +52,6 @@ def check_agent(name: str) -> str:
     """Refuse a missing or damaged agent now, rather than after the others have been scored."""
     if own := split_reference(name):
         find_file(own[0])
-    elif not (is_scripted(name) or is_movie(name)):
+    elif not (is_scripted(name) or is_movie(name) or is_play_log(name)):
         AgentFile.read(find_agent_file(Path(name)))
     return name

@@ -1,5 +1,6 @@
 """PPO under torchrun. Rank 0 runs the training loop, and the other ranks do as it says."""
 
+import atexit
 import os
 import signal
 from collections.abc import Iterator, Sequence
@@ -37,8 +38,12 @@ class Ranks:
         timeout = parse(
             Hosting, {k: v for k, v in flags.game.items() if k == "timeout"}, "game."
         ).timeout
-        with _explained():
-            dist.init_process_group("gloo", timeout=timedelta(seconds=_TIMEOUTS_A_WAIT * timeout))
+        if not dist.is_initialized():  # a program may train more than once
+            with _explained():
+                dist.init_process_group(
+                    "gloo", timeout=timedelta(seconds=_TIMEOUTS_A_WAIT * timeout)
+                )
+            atexit.register(dist.destroy_process_group)
         self.rank, self.count = dist.get_rank(), dist.get_world_size()
         self.outcome: Run | None = None
         self.in_step = True
@@ -72,7 +77,6 @@ class Ranks:
         if not self.rank and self.in_step:
             with suppress(RunError):
                 self.announce(("end", self.outcome))
-        dist.destroy_process_group()
 
 
 @contextmanager

@@ -33,6 +33,9 @@ class RunSettings:
     )
     eval_every: int = setting(0, "Evaluate every N steps, and keep the best agent.", 0, 10**15)
     eval_episodes: int = setting(10, "Games in each such evaluation.", 1, limits.EVALUATION_GAMES)
+    record_every: int = setting(
+        0, "After every Nth game, film one into the run's videos.", 0, 10**15
+    )
     checkpoint_seconds: float = setting(60.0, "Time between checkpoints.", 0, 10**9)
     tensorboard: bool = setting(False, "Also log for TensorBoard, in the run's folder.")
 

@@ -13,7 +13,7 @@ from playfield.algos.registry import ALGOS, EVOLUTION
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.learner import Learner
 from playfield.core.machine import usable_cores
-from playfield.core.storage import write_bytes
+from playfield.core.storage import write_bytes, writing
 from playfield.runs import folder
 from playfield.runs.checkpoints import Checkpoints
 from playfield.runs.config import settle
@@ -23,7 +23,7 @@ from playfield.runs.layers import Layer
 from playfield.runs.learners import build_learner
 from playfield.runs.logs import check_tensorboard
 from playfield.runs.loop import Ledger, TrainingLoop
-from playfield.runs.progress import FailedRunError, Observer, Run
+from playfield.runs.progress import FailedRunError, Observer, Progress, Run
 from playfield.runs.resuming import find_resumption
 from playfield.runs.signals import DeferredSignals
 from playfield.runs.tally import Tally
@@ -43,6 +43,9 @@ class Request:
     cluster: str = ""
     """Never stored, so that no file can make Playfield connect."""
     ranks: Any = None
+    film: Any = None
+    """film(config, probe, policy, path, seed) records a game."""
+    coach: Any = None
 
 
 def sit(request: Request, observers: Sequence[Observer]) -> tuple[Run, int | None]:
@@ -98,8 +101,23 @@ class _Sitting:
             path = self._write_config()
             self._announce(path)
             checkpoints = self._resumption.checkpoints if self._resumption else Checkpoints(path)
+            if self._config.run.record_every and self._request.film:
+                observers = [*observers, self._recorder(learner, path)]
             loop = TrainingLoop(self._config, self._probe, learner, checkpoints, self._ledger)
             return loop.run(observers, signals, self._minutes), signals.received
+
+    def _recorder(self, learner: Learner, path: Path) -> Observer:
+        every, filmed = self._config.run.record_every, self._ledger.tally.episodes
+
+        def record(now: Progress) -> None:
+            nonlocal filmed
+            if (number := now.episodes // every * every) > filmed:
+                with writing(videos := path / "videos"):
+                    videos.mkdir(exist_ok=True)
+                filmed, video = number, videos / f"game-{number:08d}.mp4"
+                self._request.film(self._config, self._probe, learner.policy(), video, number)
+
+        return record
 
     def _ready_learner(self) -> Learner:
         config, run = self._config, self._config.run
@@ -114,6 +132,7 @@ class _Sitting:
             device=run.device,
             network=self._request.network,
             cluster=self._request.cluster,
+            coach=self._request.coach,
             init=self._first_weights() if run.init and not self._resumption else None,
         )
         learner = self._build(context)

@@ -41,21 +41,21 @@ def test_the_levels_never_change():
     )
 
 
-def can_be_finished(name):
-    """A search over running and jumping, eight frames at a time."""
+def can_be_finished(name, *options):
+    """A search over these presses, eight frames at a time."""
     state, seen = rules.allocate(1), set()
     levels.lay_out(state, 0, [name])
     rules.reset(state, ONE)
     rows = [0]
     while rows and state.progress.max() < 1:
-        state = rules.Runner(*(array[rows * 2] for array in state))
+        state = rules.Runner(*(array[rows * len(options)] for array in state))
         presses, over = (
-            pad("RIGHT", "RIGHT+B").repeat(len(rows), axis=0),
-            np.zeros(2 * len(rows), bool),
+            pad(*options).repeat(len(rows), axis=0),
+            np.zeros(len(options) * len(rows), bool),
         )
         for _ in range(8):
             rules.step(state, presses, ~over, np.zeros(len(over)), over)
-        places = np.column_stack([state.body // (6, 8, 1, 2), state.jump_held]).tolist()
+        places = np.column_stack([state.body // (12, 12, 2, 2), state.jump_held]).tolist()
         new = {tuple(places[row]): row for row in np.flatnonzero(~over).tolist()}
         rows = [row for place, row in new.items() if place not in seen]
         seen.update(new)
@@ -63,7 +63,9 @@ def can_be_finished(name):
 
 
 def test_every_level_can_be_finished():
-    assert [name for name in levels.SPLITS["all"] if not can_be_finished(name)] == []
+    for name in levels.SPLITS["all"]:
+        presses = ("RIGHT", "RIGHT+B")
+        assert can_be_finished(name, *presses) or can_be_finished(name, *presses, "LEFT"), name
 
 
 def test_the_reward_is_9000_for_the_distance_and_up_to_1000_for_speed():

@@ -10,7 +10,7 @@ class DesignSettings:
         64, "Generated tracks in each round, each raced with its mirror.", 1, 1024
     )
     races: int = setting(2, "Races on each of them.", 1, 64)
-    predictor_steps: int = setting(12, "Gradient steps of the winner predictor a round.", 1, 10_000)
+    predictor_steps: int = setting(60, "Gradient steps of the winner predictor a round.", 1, 10_000)
     generator_steps: int = setting(10, "Gradient steps of the generator a round.", 1, 10_000)
     predictor_lr: float = setting(0.002, "The predictor's learning rate.", 0, 10)
     generator_lr: float = setting(0.001, "The generator's learning rate.", 0, 10)

@@ -1,5 +1,7 @@
 """Copies of Atari games, with frame skip, sticky actions, no-op starts and lives."""
 
+import re
+
 import numpy as np
 from ale_py import Action, ALEInterface, ALEState
 from gymnasium import spaces
@@ -16,6 +18,7 @@ from playfield.games.transforms.frames import Chance
 from playfield.games.transforms.pictures import taps
 
 _KINDS = ("rgb", "grey", "palette", "ram")
+_PRESSES = "NOOP|UP|DOWN|LEFT|RIGHT|FIRE"
 _RAM_BYTES = 128
 _FRAMES_PER_SECOND = 60
 _FRAME_SECONDS = 1e-4
@@ -44,6 +47,7 @@ def describe(recipe: Recipe) -> Probe:
         name=recipe.game.name,
         observation_space=spaces.Box(0, 255, shape, np.uint8),
         action_space=spaces.Discrete(len(cartridges[0].actions)),
+        action_names=tuple("+".join(re.findall(_PRESSES, a.name)) for a in cartridges[0].actions),
         extras={"lives": np.int64},
         levels=recipe.levels,
         steps_per_second=_FRAMES_PER_SECOND,

@@ -42,6 +42,8 @@ def describe(recipe: Recipe) -> Probe:
         observation_space=observation.space,
         action_space=spaces.MultiBinary(len(pad)) if pad else spaces.Discrete(options),
         buttons=pad,
+        action_names=tuple(kernel.action_names.split()),
+        board=kernel.board,
         seats=kernel.seats,
         turn_based=kernel.turn_based,
         masked=kernel.masked,

@@ -60,6 +60,9 @@ class Kernel:
     """draw(state, copy) gives an RGB picture for people."""
     actions: int | tuple[str, ...]
     """How many, or the buttons of a pad, whose action is [N, buttons]."""
+    action_names: str = ""
+    """With spaces between them."""
+    board: tuple[int, int] | None = None
     max_steps: int
     steps_per_second: float
     metrics: tuple[str, ...] = ()

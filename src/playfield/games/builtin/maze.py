@@ -75,6 +75,7 @@ KERNEL = Kernel(
     observations={"state": Observation(spaces.Box(0, SIDE, (2,), np.float32), observe)},
     draw=draw,
     actions=len(_STRIDES),
+    action_names="RIGHT UP+RIGHT UP UP+LEFT LEFT DOWN+LEFT DOWN DOWN+RIGHT",
     max_steps=150,
     steps_per_second=20,
     metrics=("x", "y", "reached"),

@@ -22,6 +22,14 @@ from playfield.games.zoo import source as zoo
 
 _TIMED_STEPS = 20
 _COPY_BYTES = {"mujoco": 2_000_000, "dm_control": 5_000_000, "procgen": 2_000_000}
+_ACTION_NAMES = {
+    "Acrobot": "LEFT NOOP RIGHT",
+    "CartPole": "LEFT RIGHT",
+    "CliffWalking": "UP RIGHT DOWN LEFT",
+    "FrozenLake": "LEFT DOWN RIGHT UP",
+    "LunarLander": "NOOP LEFT UP RIGHT",
+    "MountainCar": "LEFT NOOP RIGHT",
+}
 _USUAL_COPY_BYTES = 100_000
 
 
@@ -53,6 +61,7 @@ def describe(recipe: Recipe) -> Probe:
             observation_space=learnable(getattr(env, f"{prefix}observation_space"), dropped),
             action_space=actions,
             objectives=_objectives(sample.core),
+            action_names=tuple(_ACTION_NAMES.get(recipe.game.name.split("-")[0], "").split()),
             buttons=tuple(map(str, pad)) if on_a_pad and actions.shape == (len(pad),) else (),
             steps_per_second=float(getattr(env, "metadata", {}).get("render_fps") or 30),
         )

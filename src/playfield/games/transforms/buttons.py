@@ -12,6 +12,10 @@ NAMED_SETS = {
 }
 
 
+def spelt_out(presses: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(each for press in presses for each in NAMED_SETS.get(press.lower(), (press,)))
+
+
 def press_table(presses: tuple[str, ...], spec: GameSpec) -> np.ndarray:
     """The buttons held down for each press, [presses, buttons], in the game's own order."""
     if spec.masked or not spec.buttons:
@@ -20,7 +24,7 @@ def press_table(presses: tuple[str, ...], spec: GameSpec) -> np.ndarray:
             f"environment's `buttons`. {spec.name} has none, so leave it out."
         )
     pad = [button.upper() for button in spec.buttons]
-    presses = tuple(each for press in presses for each in NAMED_SETS.get(press.lower(), (press,)))
+    presses = spelt_out(presses)
     table = np.zeros((len(presses), len(pad)), np.int64)
     for row, press in zip(table, presses, strict=True):
         for button in sorted(set(press.upper().split("+")) - {"NOOP"}):

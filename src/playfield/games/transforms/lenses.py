@@ -42,48 +42,48 @@ class NumberLens:
 
 class CategoryLens:
     def __init__(self, part: Space[Any]) -> None:
-        self._low, self._count = categories(part)
+        self.low, self._count = categories(part)
 
     def space(self, frames: int) -> Space[Any]:
         check_size(frames * int(self._count.sum()))
         return spaces.MultiDiscrete(np.tile(self._count, frames), np.int32)
 
     def __call__(self, values: np.ndarray, which: np.ndarray) -> np.ndarray:
-        return np.asarray(values.reshape(len(values), -1) - self._low, np.int32)
+        return np.asarray(values.reshape(len(values), -1) - self.low, np.int32)
 
 
 class PictureLens:
     """Grey, resize, crop, then channels first."""
 
     def __init__(self, source: PictureFormat, settings: ViewSettings) -> None:
-        self._source, self._flatten = source, settings.flatten
+        self.source, self.flatten = source, settings.flatten
         height, width = settings.height or source.height, settings.width or source.width
         if not (settings.height or settings.width) and 0 < settings.fit < max(height, width):
             ratio = max(settings.fit / max(height, width), SHORTEST_SIDE / min(height, width))
             height, width = (round(side * ratio) for side in (height, width))
         self.shrink = Shrink(height, width, settings.grey and source.channels == 3)
         self._small = (height, width, 1 if self.shrink.grey else source.channels)
-        self._taps = taps(source.height, height), taps(source.width, width)
+        self.taps = taps(source.height, height), taps(source.width, width)
         first, last = settings.crop or (0, height - 1)
         if last >= height:
             raise BadInputError(
                 f"--game.crop keeps rows up to {last}, but the picture's last is {height - 1}."
             )
-        self._rows = slice(first, last + 1)
+        self.rows = slice(first, last + 1)
 
     def space(self, frames: int) -> Space[Any]:
         _, width, channels = self._small
-        shape = (frames * channels, self._rows.stop - self._rows.start, width)
+        shape = (frames * channels, self.rows.stop - self.rows.start, width)
         check_size(count := shape[0] * shape[1] * shape[2])
-        return numbers(count) if self._flatten else spaces.Box(0, 255, shape, np.uint8)
+        return numbers(count) if self.flatten else spaces.Box(0, 255, shape, np.uint8)
 
     def __call__(self, values: np.ndarray, which: np.ndarray) -> np.ndarray:
-        pictures = self._source.standard(values)
+        pictures = self.source.standard(values)
         if pictures.shape[1:] != self._small:
             full, pictures = pictures, np.zeros((len(values), *self._small), np.uint8)
-            shrink(full, which, *self._taps, pictures)
-        planes = pictures[:, self._rows].transpose(0, 3, 1, 2)
-        return planes.reshape(len(values), -1) / np.float32(255) if self._flatten else planes
+            shrink(full, which, *self.taps, pictures)
+        planes = pictures[:, self.rows].transpose(0, 3, 1, 2)
+        return planes.reshape(len(values), -1) / np.float32(255) if self.flatten else planes
 
 
 def lens_for(part: Space[Any], settings: ViewSettings) -> Lens:

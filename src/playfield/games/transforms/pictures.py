@@ -78,10 +78,10 @@ class PictureFormat:
     """How a game lays out and scales one kind of picture."""
 
     def __init__(self, space: spaces.Box, axes: tuple[int, ...]) -> None:
-        self.space, self._axes = space, axes
+        self.space, self.axes = space, axes
         self.height, self.width, *channels = (space.shape[axis] for axis in axes)
         self.channels = int(np.prod(channels))
-        self._low, self._high = float(space.low.min()), float(space.high.max())
+        self.low, self.high = float(space.low.min()), float(space.high.max())
 
     @classmethod
     def of(cls, space: Space[Any], layout: str = "auto") -> "PictureFormat | None":
@@ -108,18 +108,18 @@ class PictureFormat:
 
     def standard(self, pictures: np.ndarray) -> np.ndarray:
         """A batch as uint8 [n, H, W, C], from 0 to 255."""
-        if pictures.dtype != np.uint8 or (self._low, self._high) != (0, 255):
-            scaled = (pictures - np.float32(self._low)) * np.float32(255 / (self._high - self._low))
+        if pictures.dtype != np.uint8 or (self.low, self.high) != (0, 255):
+            scaled = (pictures - np.float32(self.low)) * np.float32(255 / (self.high - self.low))
             pictures = (scaled + 0.5).clip(0, 255).astype(np.uint8)
-        moved = np.ascontiguousarray(pictures.transpose(0, *(axis + 1 for axis in self._axes)))
+        moved = np.ascontiguousarray(pictures.transpose(0, *(axis + 1 for axis in self.axes)))
         return moved.reshape(len(pictures), self.height, self.width, self.channels)
 
     def native(self, pictures: np.ndarray) -> np.ndarray:
         """The inverse of `standard`."""
-        spread = pictures.reshape(len(pictures), *(self.space.shape[axis] for axis in self._axes))
-        scaled = spread * ((self._high - self._low) / 255) + self._low
+        spread = pictures.reshape(len(pictures), *(self.space.shape[axis] for axis in self.axes))
+        scaled = spread * ((self.high - self.low) / 255) + self.low
         rounded = scaled if self.space.dtype.kind == "f" else scaled.round()
-        back = rounded.transpose(0, *(np.argsort(self._axes) + 1))
+        back = rounded.transpose(0, *(np.argsort(self.axes) + 1))
         return np.ascontiguousarray(back, self.space.dtype)
 
 

@@ -35,10 +35,10 @@ class View:
         self._outlook = _outlook_of(spec) if settings.egocentric else None
         self.sources = {ROOT: self._outlook.observation_space} if self._outlook else spec.parts
         self.lenses = {name: lens_for(part, settings) for name, part in self.sources.items()}
-        self._presses = press_table(settings.buttons, spec) if settings.buttons else None
+        self.presses = press_table(settings.buttons, spec) if settings.buttons else None
         self.actions = ActionLayout(self._outlook.action_space) if self._outlook else spec.actions
-        if self._presses is not None:
-            self.actions = ActionLayout(spaces.Discrete(len(self._presses)))
+        if self.presses is not None:
+            self.actions = ActionLayout(spaces.Discrete(len(self.presses)))
         self.parts: dict[str, Space[Any]] = {
             name: lens.space(settings.frames) for name, lens in self.lenses.items()
         }
@@ -97,7 +97,7 @@ class View:
             headings = memory[_HEADING]
             headings[rows] = self._outlook.press(actions[rows, 0], headings[rows])
             return headings[:, None].copy()
-        return actions if self._presses is None else self._presses[actions[:, 0]]
+        return actions if self.presses is None else self.presses[actions[:, 0]]
 
 
 class Viewed(Transform):

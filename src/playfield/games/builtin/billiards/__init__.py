@@ -20,6 +20,7 @@ KERNEL = Kernel(
     },
     draw=drawing.draw,
     actions=len(rules.MOVES),
+    action_names="NOOP RIGHT DOWN DOWN+RIGHT LEFT UP UP+LEFT DOWN+LEFT UP+RIGHT",
     max_steps=100,
     steps_per_second=15,
     metrics=("collisions",),

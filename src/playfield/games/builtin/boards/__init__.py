@@ -23,6 +23,7 @@ def _kernel(
         observations={"state": Observation(spaces.MultiBinary(planes), observe)},
         draw=draw,
         actions=shape.moves,
+        board=(shape.moves // shape.columns, shape.columns),
         max_steps=shape.rows * shape.columns,
         steps_per_second=2,
         options=rules.Options,

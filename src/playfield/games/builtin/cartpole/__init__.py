@@ -15,6 +15,7 @@ KERNEL = Kernel(
     observations={"state": Observation(spaces.Box(-_HIGH, _HIGH), rules.observe)},
     draw=drawing.draw,
     actions=2,
+    action_names="LEFT RIGHT",
     max_steps=500,
     steps_per_second=1 / rules.STEP_SECONDS,
 )

@@ -18,6 +18,7 @@ KERNEL = Kernel(
     },
     draw=drawing.draw,
     actions=3,
+    action_names="RIGHT NOOP LEFT",
     max_steps=2000,
     steps_per_second=30,
     objectives=("collision", "clean", "charge"),

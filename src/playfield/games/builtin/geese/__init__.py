@@ -19,6 +19,7 @@ KERNEL = Kernel(
     observations={"state": Observation(_SPACE, rules.observe)},
     draw=drawing.draw,
     actions=len(rules.DIRECTIONS),
+    action_names="UP RIGHT DOWN LEFT",
     max_steps=rules.MOVES,
     steps_per_second=5,
     seats=rules.GEESE,

@@ -23,6 +23,7 @@ KERNEL = Kernel(
     },
     draw=drawing.draw,
     actions=len(rules.PUSHES),
+    action_names="LEFT RIGHT DOWN UP NOOP",
     max_steps=500,
     steps_per_second=rules.STEPS_PER_SECOND,
     metrics=("fell",),

@@ -13,6 +13,7 @@ KERNEL = Kernel(
     observations={"state": Observation(spaces.Box(0, 1, (20,), np.float32), rules.observe)},
     draw=drawing.draw,
     actions=9,
+    action_names="NOOP UP DOWN RIGHT UP+RIGHT DOWN+RIGHT LEFT UP+LEFT DOWN+LEFT",
     max_steps=800,
     steps_per_second=30,
     metrics=("progress", "finished"),

@@ -11,6 +11,12 @@ _SPACE = spaces.Dict(
     table_key=spaces.MultiDiscrete([100, 2, 2]),
 )
 
+_WAYS = ("RIGHT", "UP+RIGHT", "UP", "UP+LEFT", "LEFT", "DOWN+LEFT", "DOWN", "DOWN+RIGHT")
+_NAMES = [
+    way + pace + fire for fire in ("", "+FIRE") for pace in ("+STAY", "+SLOW", "") for way in _WAYS
+]
+_NAMES[0] = "NOOP"
+
 KERNEL = Kernel(
     allocate=rules.allocate,
     reset=rules.reset,
@@ -18,6 +24,7 @@ KERNEL = Kernel(
     observations={"state": Observation(_SPACE, senses.observe)},
     draw=drawing.draw,
     actions=48,
+    action_names=" ".join(_NAMES),
     max_steps=rules.STEPS,
     steps_per_second=12,
     metrics=("kills",),

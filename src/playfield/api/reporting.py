@@ -1,0 +1,115 @@
+"""What `playfield report` does."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from playfield.agents.scripted import RandomPolicy
+from playfield.api.pairing import Pairing, pair
+from playfield.api.scoring import score_pairing
+from playfield.api.training import existing_run
+from playfield.api.watching import film
+from playfield.arena.evaluation import Evaluation, open_for_scoring
+from playfield.arena.statistics import baselines
+from playfield.arena.table import Contestant
+from playfield.core.errors import BadInputError, PlayfieldError
+from playfield.core.machine import usable_cores
+from playfield.core.storage import write_bytes
+from playfield.core.usercode import UntrustedCodeError
+from playfield.runs import folder
+from playfield.runs.history import History, read_history
+from playfield.runs.settings import ScoringSettings
+from playfield.ui.charts import Groups, curves_png, new_figure
+from playfield.ui.report import Played, Section, differing, page
+
+log = logging.getLogger("playfield")
+
+_CLIP_SECONDS, _MOST_LEVELS, _KEYS_IN_A_NAME = 15, 5, 2
+
+
+def write_report(
+    names: Sequence[str], out: Path, settings: ScoringSettings, trust_code: bool
+) -> list[Path]:
+    if out.suffix.lower() not in (".html", ".png") or out.is_dir() or not out.parent.is_dir():
+        raise BadInputError(
+            f"Cannot write {out}. Name an .html or .png file in a folder that exists."
+        )
+    paths = list(dict.fromkeys(path for name in names for path in _runs_in(Path(name))))
+    by_game = defaultdict(list)
+    for history in map(read_history, paths):
+        by_game[history.game].append(history)
+    games = {game: _groups(runs) for game, runs in by_game.items()}
+    new_figure()  # a missing extra is better found before the games than after
+    if out.suffix.lower() == ".png":
+        write_bytes(out, curves_png(games))
+    else:
+        sections = {
+            game: _section(game, groups, settings, trust_code) for game, groups in games.items()
+        }
+        write_bytes(out, page(sections).encode(errors="replace"))
+    return paths
+
+
+def _runs_in(path: Path) -> list[Path]:
+    inside = sorted(config.parent for config in path.glob(f"*/{folder.CONFIG}"))
+    return inside if inside and not folder.is_run(path) else [existing_run(path)]
+
+
+def _groups(runs: list[History]) -> Groups:
+    """Runs that differ only by seed, named by what sets them apart."""
+    alike = defaultdict(list)
+    for run in runs:
+        alike[repr(sorted(run.settings.items()))].append(run)
+    groups: dict[str, list[History]] = {}
+    for first, *others in alike.values():
+        keys = differing([run.settings for run in runs if run.algo == first.algo])[:_KEYS_IN_A_NAME]
+        name = " ".join(
+            [
+                first.algo,
+                *(f"{key.removeprefix('algo.')}={first.settings.get(key)}" for key in keys),
+            ]
+        )
+        groups[f"{name} ({first.path})" if name in groups else name] = [first, *others]
+    return groups
+
+
+def _section(game: str, groups: Groups, settings: ScoringSettings, trust_code: bool) -> Section:
+    section = Section(groups, human=(baselines(game) or (None, None))[1])
+    for run in section.runs:
+        log.info("Playing %s.", run.path)
+        section.played[run.path] = played = Played()
+        try:
+            pairing = pair(run.path, None, None, settings, trust_code)
+            if len(levels := pairing.recipe.levels) > _MOST_LEVELS:
+                pairing = pair(
+                    run.path,
+                    None,
+                    None,
+                    replace(settings, levels=levels[:_MOST_LEVELS]),
+                    trust_code,
+                )
+            played.result = _evaluate(pairing, settings)
+            with suppress(PlayfieldError):
+                random = Contestant("random", RandomPolicy(pairing.probe.spec))
+                section.random = section.random or _evaluate(
+                    replace(pairing, agent=random), settings
+                )
+            with TemporaryDirectory() as scratch:
+                film(pairing, clip := Path(scratch, "clip.mp4"), _CLIP_SECONDS)
+                played.clip = clip.read_bytes()
+        except UntrustedCodeError:
+            played.why_not = "It plays a game of its own, which needs --trust-code."
+        except PlayfieldError as error:
+            played.why_not = str(error).splitlines()[-1]
+    return section
+
+
+def _evaluate(pairing: Pairing, settings: ScoringSettings) -> Evaluation:
+    with open_for_scoring(
+        pairing.recipe, pairing.probe, settings.episodes, usable_cores(None)
+    ) as game:
+        return score_pairing(game, pairing, settings, False, lambda _: None)

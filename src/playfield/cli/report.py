@@ -1,0 +1,33 @@
+from argparse import Namespace
+from pathlib import Path
+
+from playfield.cli.output import Result, command
+from playfield.cli.parsing import Parser, given
+from playfield.core.settings import parse
+from playfield.runs.settings import ScoringSettings
+
+
+def parser() -> Parser:
+    parser = Parser(
+        "report", "Write one page, which works offline, on runs' curves, scores and play."
+    )
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="A run, or a folder of runs.")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default="report.html",
+        metavar="FILE",
+        help="A .png has the curves alone.",
+    )
+    parser.add_settings(ScoringSettings, ("episodes", "seed"))
+    parser.add_trust()
+    return parser
+
+
+def run(arguments: Namespace) -> Result:
+    from playfield.api.reporting import write_report
+
+    settings = parse(ScoringSettings, {"episodes": 10} | given(arguments, ("episodes", "seed")), "")
+    runs = write_report(arguments.runs, arguments.out, settings, arguments.trust_code)
+    data = {"out": str(arguments.out), "runs": list(map(str, runs))}
+    return Result(data, f"Wrote {arguments.out}", command("watch", runs[0]))

@@ -1,0 +1,154 @@
+"""One HTML page that compares runs. It has no scripts, and fetches nothing."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from importlib import resources
+from pathlib import Path
+
+from playfield.arena.evaluation import Evaluation
+from playfield.runs.history import History
+from playfield.ui.charts import AXES, COLOURS, Groups, curve_svg
+from playfield.ui.progress import duration, number
+
+_MISSING = "missing"
+_POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
+_PHASES = {"game": "game", "act": "choosing", "learn": "learning", "checkpoint": "saving"}
+
+
+@dataclass
+class Played:
+    """What playing a run's agent showed."""
+
+    result: Evaluation | None = None
+    clip: bytes = b""
+    why_not: str = ""
+
+
+@dataclass
+class Section:
+    groups: Groups
+    played: dict[Path, Played] = field(default_factory=dict)
+    random: Evaluation | None = None
+    human: float | None = None
+
+    @property
+    def runs(self) -> list[History]:
+        return [run for runs in self.groups.values() for run in runs]
+
+
+def differing(settings: Sequence[Mapping[str, object]]) -> list[str]:
+    """A key that only some learners have does not differ for that."""
+    keys = dict.fromkeys(key for each in settings for key in each)
+    return [key for key in keys if len({repr(each[key]) for each in settings if key in each}) > 1]
+
+
+def page(sections: Mapping[str, Section]) -> str:
+    style = resources.files(__package__).joinpath("report.css").read_text("utf-8")
+    body = "".join(_section(game, section) for game, section in sections.items())
+    return (
+        '<!doctype html><html lang="en"><meta charset="utf-8"><title>Playfield report</title>'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f'<link rel="icon" href="data:,"><style>{style}</style>'
+        f"<h1>Playfield report</h1>{body}</html>"
+    )
+
+
+def _section(game: str, section: Section) -> str:
+    key = "".join(
+        f'<li><i style="background:{COLOURS[i % len(COLOURS)]}"></i>{escape(name)} '
+        f'<span class="note">{len(runs)} run{"s" * (len(runs) > 1)}</span></li>'
+        for i, (name, runs) in enumerate(section.groups.items())
+    )
+    charts = "".join(
+        f'<img alt="Score against {name}" '
+        f'src="{_inline("image/svg+xml", curve_svg(section.groups, axis))}">'
+        for axis, name in enumerate(AXES)
+    )
+    clips = "".join(_clip(run.path, section.played[run.path]) for run in section.runs)
+    return (
+        f'<h2>{escape(game)}</h2><h3>Learning</h3><ul>{key}</ul><div class="tiles">{charts}</div>'
+        '<p class="note">A band runs from the lowest seed to the highest.</p>'
+        f"<h3>Evaluation</h3>{_scores(section)}"
+        f"<h3>Settings that differ</h3>{_settings(section.groups)}"
+        f"<h3>Where the time went</h3>{_times(section.runs)}"
+        f'<h3>Clips</h3><div class="tiles clips">{clips}</div>'
+    )
+
+
+def _inline(kind: str, data: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    def cell(text: str) -> str:
+        return (
+            f'<td class="missing">{text}</td>' if text == _MISSING else f"<td>{escape(text)}</td>"
+        )
+
+    top = "".join(f"<th>{escape(text)}</th>" for text in head)
+    body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in rows)
+    return f'<div class="scroll"><table><tr>{top}</tr>{body}</table></div>'
+
+
+def _scores(section: Section) -> str:
+    def row(name: str, result: Evaluation | None) -> list[str]:
+        if result is None:
+            return [name, _MISSING, "", ""]
+        return [
+            name,
+            number(result.mean),
+            " to ".join(map(number, result.ci95)),
+            str(len(result.scores)),
+        ]
+
+    rows = [row(str(run.path), section.played[run.path].result) for run in section.runs]
+    human = ["a human tester", _MISSING if section.human is None else number(section.human), "", ""]
+    source = '<p class="note">The human score is from DeepMind\'s DQN Zoo.</p>' * (
+        section.human is not None
+    )
+    return (
+        _table(
+            ("player", "mean", "95% interval", "games"),
+            [*rows, row("random play", section.random), human],
+        )
+        + source
+    )
+
+
+def _settings(groups: Groups) -> str:
+    settings = [runs[0].settings for runs in groups.values()]
+    if not (keys := differing(settings)):
+        return '<p class="note">None, apart from seeds.</p>'
+    return _table(
+        ("setting", *groups),
+        [[key, *(str(each.get(key, "-")) for each in settings)] for key in keys],
+    )
+
+
+def _times(runs: Sequence[History]) -> str:
+    rows = [
+        [
+            str(run.path),
+            *(_seconds(run.spent[phase]) if phase in run.spent else _MISSING for phase in _PHASES),
+        ]
+        for run in runs
+    ]
+    return (
+        _table(("run", *_PHASES.values()), rows)
+        + '<p class="note">Learning may overlap the others.</p>'
+    )
+
+
+def _seconds(value: float) -> str:
+    return f"{value:.1f} s" if value < 60 else duration(value)
+
+
+def _clip(path: Path, played: Played) -> str:
+    shown = f'<p class="missing">No clip. {escape(played.why_not)}</p>'
+    if played.clip:
+        source = _inline("video/mp4", played.clip)
+        shown = f'<video controls loop muted playsinline src="{source}"></video>'
+    return f"<figure>{shown}<figcaption>{escape(str(path))}</figcaption></figure>"

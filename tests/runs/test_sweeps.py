@@ -1,0 +1,101 @@
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from playfield.algos.ranges import RANGES
+from playfield.algos.registry import ALGOS
+from playfield.arena.statistics import chance_of_beating, interquartile_mean
+from playfield.core.settings import parse
+from tests.helpers import start, wait_until
+
+LAKE = ["sweep", "FrozenLake-v1", "--steps", 3000, "--eval-episodes", 20, "--json"]
+
+
+def test_the_statistics():
+    assert interquartile_mean(np.array([100, 1, 2, 3, -100])) == 2
+    assert chance_of_beating(np.array([1, 3]), np.array([1, 2])) == 0.625
+
+
+def test_a_sweep_killed_half_way_ends_with_the_table_of_an_unbroken_one(cli):
+    words = [*LAKE, "--algo", "qtable", "pqn", "--seeds", 5]
+    with start(*words, "--out", "broken") as process:
+        wait_until(lambda: Path("broken/02-pqn-seed0/episodes.csv").exists())
+        process.kill()
+    table = cli(*words, "--out", "broken").json["settings"]
+    assert table == cli(*words, "--out", "whole").json["settings"]
+    assert {row["setting"]: len(row["scores"]) for row in table} == {"qtable": 5, "pqn": 5}
+    assert table[0]["beats"][table[1]["setting"]] + table[1]["beats"][table[0]["setting"]] == 1
+
+
+def test_an_absurd_rate_fails_alone_and_the_best_settings_can_be_trained(cli):
+    grid = ["--grid", "lr=0.003,1e9", "--algo.max-grad-norm", "1e9", "--algo.decay", 100]
+    result = cli("sweep", "CartPole-v1", "--steps", 3000, "--seeds", 1, *grid, "--json").json
+    assert [(row["setting"], row["failed"]) for row in result["settings"]] == [
+        ("ppo lr=0.003", 0),
+        ("ppo lr=1e9", 1),
+    ]
+    best = tomllib.loads(Path(result["best"]).read_text())
+    assert (best["algo"]["lr"], "seed" in best) == (0.003, False)
+    assert cli("train", "--config", result["best"]).status == 0
+
+
+def test_a_run_whose_process_dies_does_not_end_the_sweep(cli):
+    Path("mine.py").write_text(
+        "import os\nfrom tests.probes import Counter\n"
+        "class Mine(Counter):\n"
+        "    steps = 0\n"
+        "    def step(self, action):\n"
+        "        self.steps += 1\n"
+        "        return os._exit(3) if self.steps > 200 else super().step(action)\n"
+    )
+    words = [
+        "--grid",
+        "copies=1,64",
+        "--steps",
+        300,
+        "--seeds",
+        1,
+        "--game.workers",
+        0,
+        "--cores",
+        1,
+    ]
+    rows = cli("sweep", "mine.py:Mine", *words, "--json").json["settings"]
+    assert [(row["setting"], row["failed"]) for row in rows] == [
+        ("ppo game.copies=64", 0),
+        ("ppo game.copies=1", 1),
+    ]
+
+
+def test_a_search_prunes_keeps_what_the_user_set_and_can_be_extended(cli):
+    words = [*LAKE, "--algo", "qtable", "--algo.gamma", 0.9]
+    cli(*words, "--trials", 6, "--out", "a")
+    table = cli(*words, "--trials", 12, "--out", "a").json["settings"]
+    assert table == cli(*words, "--trials", 12, "--out", "b", "--cores", 1).json["settings"]
+    assert len({row["setting"] for row in table}) == 12
+    assert 0 < sum(row["pruned"] for row in table) <= 8
+    assert not any("gamma" in row["setting"] for row in table)
+
+
+@pytest.mark.parametrize("algo", ALGOS)
+def test_every_learner_declares_ranges_that_it_accepts(algo):
+    for end in (0, -1):
+        values = {key: span[end] for key, span in RANGES[algo].items()}
+        assert vars(parse(ALGOS[algo].settings, values, "algo.")).items() >= values.items()
+
+
+@pytest.mark.parametrize(
+    ("words", "cure"),
+    [
+        ("--grid lr", "KEY=A,B"),
+        ("--grid seed=1,2", "--seeds"),
+        ("--grid lr=0.1,fast", "--algo.lr cannot be"),
+        ("--algo ppo dqn --grid clip=0.1,0.2", "no setting --algo.clip"),
+        ("--grid lr=1,2 --trials 3", "both --grid and --trials"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_anything_runs(cli, words, cure):
+    result = cli("sweep", "cartpole", *words.split())
+    assert (result.status, cure in result.err, Path("runs").exists()) == (2, True, False)

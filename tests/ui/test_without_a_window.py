@@ -1,0 +1,99 @@
+import json
+import os
+import pty
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import playfield
+from tests.helpers import PLAYFIELD, frames_of, quick_train
+
+
+@pytest.mark.parametrize(
+    ("words", "cure"),
+    [
+        ("watch random --game pong", "--video"),
+        ("play pong", "in the terminal"),
+        ("teach cartpole", "--coach"),
+        ("play Pendulum-v1", "no keyboard can give"),
+        ("train cartpole --algo tamer", "playfield teach"),
+    ],
+)
+def test_with_no_display_it_says_what_to_do(cli, words, cure, monkeypatch):
+    monkeypatch.delenv("SDL_VIDEODRIVER", raising=False)
+    result = cli(*words.split())
+    assert (result.status, cure in result.err, Path("runs").exists()) == (2, True, False)
+
+
+def test_a_terminal_game_asks_again_after_a_typo(monkeypatch):
+    monkeypatch.delenv("SDL_VIDEODRIVER", raising=False)
+    Path("first.py").write_text("def act(obs, facts):\n    return facts.legal[0]\n")
+    ours, theirs = pty.openpty()
+    words = ["play", "tictactoe", "--against", "first.py", "--log", "log.json"]
+    with subprocess.Popen(
+        [*PLAYFIELD, *words], stdin=theirs, stdout=theirs, stderr=theirs
+    ) as process:
+        os.close(theirs)
+        shown = ""
+        for asked, line in enumerate(["five", "7", "7", "", "8", "9", "q"]):
+            while shown.count("Your move") <= asked:
+                shown += os.read(ours, 4096).decode()
+            os.write(ours, f"{line}\n".encode())
+        assert process.wait(60) == 0
+    os.close(ours)
+    assert shown.count("That is not a move") == 3
+    assert " O O 3\r\n 4 5 6\r\n X X X\r\nYou win." in shown
+    assert "Your move as O" in shown
+    assert playfield.evaluate("log.json").scores == [1]
+
+
+def test_a_version_1_log_replays_and_a_damaged_one_is_refused(cli):
+    game = {"seat": 0, "moves": [[[0], [1], [2]], [[3], [4]]], "score": 1, "finished": True}
+    log = {
+        "version": 1,
+        "game": "tictactoe",
+        "rules": {},
+        "levels": [],
+        "seed": 0,
+        "against": [],
+        "games": [game],
+    }
+    Path("LOG.JSON").write_text(json.dumps(log), "utf-8-sig")
+    assert playfield.watch("LOG.JSON", video="log.gif").scores == [1]
+    game["moves"][0][1] = [99]
+    Path("bad.json").write_text(json.dumps(log))
+    assert "not an action" in cli("eval", "bad.json").err
+
+
+def test_frames_are_numbered_and_never_overwritten(cli):
+    words = ["watch", "random", "--game", "cartpole", "--frames", "out", "--game.max-steps", 3]
+    assert cli(*words).status == 0
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        f"00000{i}.png" for i in range(4)
+    ]
+    assert np.array(Image.open("out/000003.png")).std() > 0
+    assert cli(*words).status == 2
+
+
+def test_training_films_every_nth_game():
+    run = quick_train("cartpole", 192, record_every=16, game_settings={"max_steps": 4}).path
+    videos = sorted((run / "videos").iterdir())
+    assert [video.name for video in videos] == [f"game-000000{n}.mp4" for n in (16, 32, 48)]
+    assert len(frames_of(videos[0])) == 5
+
+
+def test_a_script_can_read_the_screen_the_ram_and_the_lives():
+    Path("mine.py").write_text(
+        "def act(obs, facts):\n"
+        "    assert (facts.screen.shape, obs.shape, facts.lives) == ((210, 160, 3), (128,), 5)\n"
+        "    assert (facts.ram == obs).all()\n"
+        "    return 0\n"
+    )
+    settings = {"max_steps": 5, "observation": "ram", "workers": 2}
+    assert (
+        playfield.evaluate("mine.py", "breakout", episodes=3, game_settings=settings).lengths
+        == [5] * 3
+    )
