@@ -25,7 +25,7 @@ QUIZ = """
 import gymnasium
 
 class Quiz(gymnasium.Env):
-    """It pays for the opposite of what the coach likes."""
+    # It pays for the opposite of what the coach likes.
     observation_space, action_space = gymnasium.spaces.Discrete(4), gymnasium.spaces.Discrete(2)
 
     def reset(self, seed=None, options=None):
@@ -44,16 +44,39 @@ def act(obs):
 
 def test_it_learns_what_a_late_coach_likes_and_not_the_reward(cli):
     Path("quiz.py").write_text(QUIZ)
-    words = ["--coach", "quiz.py:act", "--steps", 3000, "--seed", 0, "--algo.epsilon", 1, "--algo.pace", 2]
-    result = cli("teach", "quiz.py:Quiz", *words, "--algo.lr", 0.0003, "--game.workers", 0, "--json").json
+    words = [
+        "--coach",
+        "quiz.py:act",
+        "--steps",
+        3000,
+        "--seed",
+        0,
+        "--algo.epsilon",
+        1,
+        "--algo.pace",
+        2,
+    ]
+    result = cli(
+        "teach", "quiz.py:Quiz", *words, "--algo.lr", 0.0003, "--game.workers", 0, "--json"
+    ).json
     assert list(map(playfield.load(result["run"]).act, range(4))) == [0, 1, 0, 1]
     assert result["coach"] == "scripted"
     assert {row["coach"] for row in rows(Path(result["run"], "feedback.csv"))} == {"scripted"}
 
 
 def test_a_lesson_goes_on_exactly_where_it_stopped(cli):
-    words = ["teach", "MountainCar-v0", "--coach", REPOSITORY / "examples/mountain_car.py", "--seed", 0]
+    words = [
+        "teach",
+        "MountainCar-v0",
+        "--coach",
+        REPOSITORY / "examples/mountain_car.py",
+        "--seed",
+        0,
+    ]
     for out, steps in (("whole", 400), ("broken", 150), ("broken", 400)):
         assert cli(*words, "--out", out, "--steps", steps).status == 0
-    assert Path("broken/agent.safetensors").read_bytes() == Path("whole/agent.safetensors").read_bytes()
+    assert (
+        Path("broken/agent.safetensors").read_bytes()
+        == Path("whole/agent.safetensors").read_bytes()
+    )
     assert rows("broken/feedback.csv") == rows("whole/feedback.csv") != []

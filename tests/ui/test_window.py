@@ -17,7 +17,7 @@ from tests.helpers import frames_of, quick_train, rows, start, wait_until
 
 @pytest.fixture(autouse=True)
 def _display(_in_a_new_folder_and_leaving_no_process, monkeypatch):
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp"]
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp", "-noreset"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
         monkeypatch.delenv("SDL_VIDEODRIVER", raising=False)
@@ -43,7 +43,7 @@ def window_of(*words):
         try:
             wait_until(lambda: screen().max() > 200 or process.poll() is not None)
             assert process.poll() is None, process.stderr.read()
-            window = xdotool("search", "--name", "Playfield")
+            window = xdotool("getwindowfocus")
             xdotool(
                 "windowmove", window, 0, 0, "windowfocus", "--sync", window, "mousemove", 20, 20
             )
@@ -69,9 +69,9 @@ def paddle():
 
 def test_the_keys_move_the_pong_paddle_and_the_log_replays():
     with window_of("play", "pong") as (_, result):
-        xdotool("keydown", "Right")
+        xdotool("keydown", "Up")
         wait_until(lambda: 0 < paddle().max(initial=0) < 60)
-        xdotool("keyup", "Right", "keydown", "Left")
+        xdotool("keyup", "Up", "keydown", "Left")
         wait_until(lambda: paddle().max(initial=0) > 400)
         xdotool("keyup", "Left")
     (moves,) = json.loads(Path(result["log"]).read_text())["games"][0]["moves"]

@@ -73,6 +73,8 @@ class Keyboard:
             return int(y * rows) * columns + int(x * columns)
         if self._needs:
             down = set(pressed) if self._waits else self._window.held | set(pressed)
+            if not any(keys & {"up", "down"} for keys in self._needs):  # Pong's RIGHT is upwards
+                down = {{"up": "right", "down": "left"}.get(key, key) for key in down}
             fitting = [
                 i
                 for i, keys in enumerate(self._needs)
