@@ -10,6 +10,7 @@ import pytest
 
 import playfield
 from playfield.agents.files import AGENT
+from playfield.games.builtin.registry import BUILT_IN, kernel_of
 from playfield.runs.checkpoints import CHECKPOINT
 from tests.helpers import REPOSITORY, quick_train, rows
 
@@ -17,21 +18,39 @@ FIXTURES = REPOSITORY / "tests/fixtures"
 JUNK = [None, -1, 10**12, 0.5, "x", [], {}, [[1]], True, np.zeros(3), np.zeros((2, 2), np.uint8)]
 
 
-@pytest.mark.parametrize("fixture", sorted(FIXTURES.iterdir()), ids=lambda path: path.name)
-def test_a_stored_run_plays_the_same_actions_and_resumes(fixture, warnings):
-    """Each fixture is a run of a released format. Never regenerate one."""
-    shutil.copytree(fixture, "run")
-    actions = (fixture / "actions.txt").read_text().strip()
-    agent, played = playfield.load("run"), ""
+def first_actions(run, count):
+    """With several seats, the agent plays them all."""
+    agent, played = playfield.load(run), ""
+    if (kernel := BUILT_IN.get(agent.game) and kernel_of(agent.game)) and kernel.seats > 1:
+        env = playfield.make_pettingzoo(agent.game)
+        env.reset(seed=0)
+        for name in env.agent_iter(count):
+            obs, _, terminated, *_ = env.last()
+            agent.reset(seed=0, seat=env.possible_agents.index(name))
+            env.step(action := None if terminated else agent.act(obs))
+            played += "." if terminated else str(action)
+        return played
     env = playfield.make_gymnasium(agent.game)
     obs, _ = env.reset(seed=0)
     agent.reset(seed=0)
-    for _ in range(len(actions)):
-        played += str(action := agent.act(obs))
+    while len(played) < count:
+        played += "".join(map(str, np.ravel(action := agent.act(obs))))
         obs = env.step(action)[0]
-    assert played == actions
+    return played
+
+
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.iterdir()), ids=lambda path: path.name)
+def test_a_stored_run_plays_the_same_actions_and_resumes(fixture, warnings, cli):
+    """Each fixture is a run of a released format. Never regenerate one."""
+    shutil.copytree(fixture, "run")
+    actions, agent = (fixture / "actions.txt").read_text().strip(), playfield.load("run")
+    assert first_actions("run", len(actions)) == actions
     before = rows("run/episodes.csv")
-    assert playfield.resume("run", steps=agent.steps + 100).status == "finished"
+    if "tamer" in fixture.name:
+        words = ["--coach", "random", "--out", "run", "--steps", agent.steps + 10]
+        assert cli("teach", agent.game, *words).status == 0
+    else:
+        assert playfield.resume("run", steps=agent.steps + 100).status == "finished"
     assert rows("run/episodes.csv")[: len(before)] == before
     assert not warnings()
 

@@ -99,3 +99,14 @@ def test_every_learner_declares_ranges_that_it_accepts(algo):
 def test_a_bad_sweep_is_refused_before_anything_runs(cli, words, cure):
     result = cli("sweep", "cartpole", *words.split())
     assert (result.status, cure in result.err, Path("runs").exists()) == (2, True, False)
+
+
+def test_a_version_1_journal_is_taken_up(cli):
+    Path("out").mkdir()
+    verdict = '{"status": "finished", "score": 7.0, "curve": [1.0, null], "error": ""}'
+    journal = f'{{"version": 1, "asked": {{}}, "done": {{"01-ppo-seed0": {verdict}}}}}'
+    Path("out/sweep.json").write_text(journal)
+    assert (
+        cli("sweep", "cartpole", "--seeds", 1, "--out", "out", "--json").json["settings"][0]["iqm"]
+        == 7
+    )

@@ -17,7 +17,17 @@ from tests.helpers import frames_of, quick_train, rows, start, wait_until
 
 @pytest.fixture(autouse=True)
 def _display(_in_a_new_folder_and_leaving_no_process, monkeypatch):
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp", "-noreset"]
+    command = [
+        "Xvfb",
+        "-displayfd",
+        "1",
+        "-screen",
+        "0",
+        "1280x800x24",
+        "-nolisten",
+        "tcp",
+        "-noreset",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
         monkeypatch.delenv("SDL_VIDEODRIVER", raising=False)

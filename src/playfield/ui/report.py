@@ -150,5 +150,5 @@ def _clip(path: Path, played: Played) -> str:
     shown = f'<p class="missing">No clip. {escape(played.why_not)}</p>'
     if played.clip:
         source = _inline("video/mp4", played.clip)
-        shown = f'<video controls loop muted playsinline src="{source}"></video>'
+        shown = f'<video controls autoplay loop muted playsinline src="{source}"></video>'
     return f"<figure>{shown}<figcaption>{escape(str(path))}</figcaption></figure>"
