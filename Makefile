@@ -12,13 +12,13 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 benchmarks: .venv/kaggle
 	$(BIN)/python -m benchmarks.atari
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.scores
-	for part in values rivals geese tracks contest evolution; do \
+	for part in values rivals geese tracks contest evolution people; do \
 		GLOO_SOCKET_IFNAME=lo $(BIN)/python -m benchmarks.$$part || exit; done
 
 .venv/kaggle: .venv/.installed-benchmarks

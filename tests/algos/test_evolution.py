@@ -126,8 +126,10 @@ def test_novelty_moves_where_there_is_no_reward_and_hands_back_the_best_return(m
 
 def test_nsr_es_ranks_novelty_and_return_apart():
     search, _ = evolve(NoveltyAndReward, NoveltySettings(population=2, agents=1), lambda _: 0, 1, 1)
-    behaviours = [np.array([[x]]) for x in (100, 200, 300)]
-    assert search._utility(np.array([5e6, 1, 2]), behaviours).tolist() == [0, -0.25, 0.25]
+    behaviours = [np.array([[x]]) for x in (100, 200, 300, 400, 500, 600)]
+    assert search._utility(np.array([5e6, 1, 2, 3, 4, 5]), behaviours) == pytest.approx(
+        [0, -0.4, -0.2, 0, 0.2, 0.4]
+    )
 
 
 def picture_brain():
@@ -212,7 +214,8 @@ def test_the_user_can_describe_behaviour_and_a_run_that_did_needs_trust(cli):
     assert "--trust-code" in cli("resume", "run").err
 
 
-def test_a_folder_of_agents_on_three_levels_gives_one_table_in_parallel(cli):
+def test_a_folder_of_agents_on_three_levels_gives_one_table_in_parallel(cli, monkeypatch):
+    monkeypatch.setattr("playfield.api.panel._WORTH_WORKERS_SECONDS", 0)
     levels = ["test-02", "test-04", "test-08"]
     for algo in ("es", "ga"):
         settings = {"population": 4, "trials": 1, "cutoff": 20}

@@ -32,6 +32,7 @@ def value_at(agent, number):
         fresh=yes,
         playing=yes,
         reward=np.zeros(1),
+        seat=np.zeros(1, int),
         random=None,
     )
     return policy.act(sight, policy.start(1)).extras["value"].item()

@@ -94,7 +94,7 @@ def test_a_resume_is_exact_with_everything_on(algo, settings):
     )
     playfield.resume(broken, game=probes.Everything)
     assert_same_runs(whole, broken)
-    assert float(rows(broken / "metrics.csv")[-1]["epsilon"]) == pytest.approx(0.02)
+    assert float(rows(broken / "metrics.csv")[-1]["epsilon"]) == pytest.approx(0.01)
 
 
 def test_the_table_reaches_the_true_values_from_random_play():

@@ -22,7 +22,7 @@ def test_the_score_is_the_mean_of_all_games_then_of_the_levels(cli):
 
 
 def test_a_killed_contest_goes_on_to_the_same_table(cli):
-    words = [*SCORE, "--algo", "jerk", "--steps", 4000]
+    words = [*SCORE, "--algo", "jerk", "--steps", 1500]
     with start(*words, "--out", "broken") as process:
         wait_until(lambda: Path("broken/test-08/episodes.csv").exists())
         process.kill()

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 import playfield
+from playfield.core import limits
 from playfield.runs.checkpoints import Checkpoints
 from tests.helpers import assert_same_runs, rows, wait_until
 
@@ -60,7 +61,8 @@ def test_a_cluster_gives_the_same_results_even_if_a_worker_is_killed(cluster, cl
     assert playfield.load("a/01-qtable-seed1").steps >= 2000
 
 
-def test_an_unreachable_cluster_is_a_clear_error(cli):
+def test_an_unreachable_cluster_is_a_clear_error(cli, monkeypatch):
+    monkeypatch.setattr(limits, "CLUSTER_SECONDS", 1)
     result = cli("train", "cartpole", "--algo", "es", "--cluster", f"tcp://127.0.0.1:{free_port()}")
     assert (result.status, "dask scheduler" in result.err, Path("runs").exists()) == (
         2,
@@ -83,7 +85,7 @@ import playfield
 def halfway(now):
     return now.steps < 20_000
 
-options = dict(steps=80_000, seed=0, checkpoint_seconds=1, game_settings={"copies": 16})
+options = dict(steps=50_000, seed=0, checkpoint_seconds=1, game_settings={"copies": 16})
 for out, callback in (("whole", None), ("broken", halfway)):
     playfield.train("CartPole-v1", out=out, callback=callback, **options)
 """

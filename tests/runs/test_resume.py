@@ -42,7 +42,7 @@ def all_gone(processes):
     "game",
     [
         ["CartPole-v1", "--steps", 12_000, "--eval-every", 3000],
-        ["breakout", "--steps", 4000, "--game.sticky", 0.25],
+        ["breakout", "--steps", 2500, "--game.sticky", 0.25],
     ],
     ids=lambda words: words[0],
 )

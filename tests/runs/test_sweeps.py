@@ -19,13 +19,13 @@ def test_the_statistics():
 
 
 def test_a_sweep_killed_half_way_ends_with_the_table_of_an_unbroken_one(cli):
-    words = [*LAKE, "--algo", "qtable", "pqn", "--seeds", 5]
+    words = [*LAKE, "--algo", "qtable", "es", "--seeds", 5]
     with start(*words, "--out", "broken") as process:
-        wait_until(lambda: Path("broken/02-pqn-seed0/episodes.csv").exists())
+        wait_until(lambda: Path("broken/02-es-seed0/episodes.csv").exists())
         process.kill()
     table = cli(*words, "--out", "broken").json["settings"]
     assert table == cli(*words, "--out", "whole").json["settings"]
-    assert {row["setting"]: len(row["scores"]) for row in table} == {"qtable": 5, "pqn": 5}
+    assert {row["setting"]: len(row["scores"]) for row in table} == {"qtable": 5, "es": 5}
     assert table[0]["beats"][table[1]["setting"]] + table[1]["beats"][table[0]["setting"]] == 1
 
 

@@ -1,6 +1,7 @@
 """Several agents, on several levels, evaluated in parallel."""
 
 import logging
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +22,9 @@ from playfield.runs.settings import ScoringSettings
 
 log = logging.getLogger("playfield")
 
+# Starting workers takes several seconds, so quick evaluations are done here.
+_WORTH_WORKERS_SECONDS = 15
+
 
 def evaluate_all(
     agents: Sequence[str], options: Mapping[str, Any], cluster: str
@@ -31,8 +35,15 @@ def evaluate_all(
     )
     levels = [[level] for level in settings.levels] or [[]]
     cores = min(usable_cores(settings.cores), len(agents) * len(levels))
-    if not cluster and (len(agents) == 1 or cores == 1):
-        return [evaluate(agent, **options) for agent in agents]
+    results, began = list[Evaluation](), time.monotonic()
+    while agents and not cluster:
+        seconds_left = (time.monotonic() - began) / max(1, len(results)) * len(agents)
+        if cores > 1 and len(agents) > 1 and seconds_left > _WORTH_WORKERS_SECONDS:
+            break
+        results.append(evaluate(agents[0], **options))
+        agents = agents[1:]
+    if not agents:
+        return results
     quiet = {**options, "cores": 1, "progress": False}
     with open_executor(cores, cluster) as jobs:
         futures = [
@@ -42,7 +53,6 @@ def evaluate_all(
             ]
             for agent in agents
         ]
-        results = []
         for agent, own in zip(agents, futures, strict=True):
             parts = [jobs.result(future) for future in own]
             rows = [level for part in parts for level in part.levels]

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import playfield
-from playfield.core.errors import BadInputError
 from playfield.games.transforms.bonuses import pseudo_count
 from playfield.games.transforms.colours import recolour
 from tests import probes
@@ -138,9 +137,11 @@ def test_no_aid_reaches_a_reported_score():
     )
 
 
-def test_objectives_are_kept_apart_unless_the_user_sums_them():
-    with pytest.raises(BadInputError, match=r"gold, time.*--game.weights 1,1"):
-        quick_train(probes.TwoObjectives)
+def test_objectives_are_summed_for_learning_and_kept_apart_in_scores():
+    assert (
+        "weights = [\n    1.0,\n    1.0,"
+        in (quick_train(probes.TwoObjectives).path / "config.toml").read_text()
+    )
     assert rewards(started(probes.TwoObjectives, weights="1,10"), [0]) == [-8]
     run = quick_train(probes.TwoObjectives, game_settings={"weights": "1,10"})
     assert rows(run.path / "episodes.csv")[0]["score_time"] == "-3.0"

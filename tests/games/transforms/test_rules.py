@@ -44,9 +44,9 @@ def test_a_skip_sums_rewards_pools_two_frames_and_shows_no_stale_one_at_the_end(
 def test_a_sticky_skip_sticks_for_one_frame_and_forgets_at_a_reset():
     game = ruled(partial(probes.Echo, 1000), frame_skip=4, sticky=1, sticky_frames="first")
     reset(game)
-    assert rewards(game, [10, 1]) == [0 + 3 * 10, 10 + 3 * 1]
+    assert rewards(game, [10, 1]) == [4 * 10, 10 + 3 * 1]
     reset(game)
-    assert rewards(game, [2]) == [0 + 3 * 2]
+    assert rewards(game, [2]) == [4 * 2]
 
 
 def test_sticking_follows_the_seed_at_the_stated_rate():
@@ -54,6 +54,7 @@ def test_sticking_follows_the_seed_at_the_stated_rate():
     paid = []
     for _ in range(2):
         reset(game)
+        step(game, 0)
         paid.append(step(game, 1).reward)
     assert np.array_equal(*paid)
     assert (paid[0] == 3).mean() == pytest.approx(0.25, abs=0.04)

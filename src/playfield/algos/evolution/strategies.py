@@ -113,6 +113,8 @@ class NoveltySearch(ES):
     def _utility(self, returns: np.ndarray, behaviours: list[np.ndarray]) -> np.ndarray:
         novel, share = self._novelty(behaviours), self.reward_share
         self.metrics["novelty"] = float(novel.mean())
+        if (novel[::2] == novel[1::2]).all():  # any way out is as good as any other
+            novel[::2] = np.nextafter(novel[::2], np.inf)
         return np.asarray((1 - share) * centred_ranks(novel) + share * centred_ranks(returns))
 
     def _judged(self, score: float, behaviours: list[np.ndarray]) -> None:

@@ -34,7 +34,6 @@ class Designer:
         """A row is a track, its three outcomes and its margin."""
 
     def propose(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Final tracks."""
         with torch.no_grad(), one_thread():
             return self._generator.forward(_normal(rng, count)).double().numpy().clip(-1, 1)
 
@@ -50,7 +49,7 @@ class Designer:
                 missed = self._predictor_loss()
                 self._optimisers["predictor"].step(missed, settings.predictor_lr * left)
             for _ in range(settings.generator_steps):
-                unfair = self._generator_loss(left)
+                unfair = self._generator_loss()
                 self._optimisers["generator"].step(unfair, settings.generator_lr * left**2)
         return {"predictor_loss": missed.item(), "generator_loss": unfair.item()}
 
@@ -62,7 +61,7 @@ class Designer:
         miss: Tensor = (expected - margin[:, 0].nan_to_num()) * margin[:, 0].isfinite()
         return _MARGIN_WEIGHT * miss.abs().mean() - log_chances.mul(outcomes).sum(dim=1).mean()
 
-    def _generator_loss(self, left: float) -> Tensor:
+    def _generator_loss(self) -> Tensor:
         tracks = self._generator.forward(_normal(self.rng, _BATCH))
         return generator_loss(self._predictor.forward(tracks)[0], tracks, self._settings.diversity)
 

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from playfield.games.builtin.racing.geometry import SEGMENTS
 
 LATENTS, CURVATURES = 16, 9
-_WIDTH = 32
-_FINAL_SHARPNESS = 10.0
+_WIDTH, _STRETCH = 32, 16
+_SHARPNESS = 10.0
 
 
 class Predictor(nn.Module):
@@ -38,17 +38,18 @@ class Generator(nn.Module):
             layers += [nn.GELU(), nn.ConvTranspose1d(_WIDTH, channels, 8, 4, 2)]
         self.towers = nn.Sequential(*layers)
 
-    def forward(self, latents: Tensor, gumbel: Tensor | None = None) -> Tensor:
-        """With noise [n, curvatures, segments], a straight-through sample for each segment. With
-        none, a final track: the expected curvature under sharpened logits."""
+    def forward(self, latents: Tensor) -> Tensor:
+        """Each segment's expected curvature under its sharpened logits."""
         logits: Tensor = self.towers(latents)
-        values = torch.linspace(-1, 1, CURVATURES)
-        if gumbel is None:
-            return values @ (_FINAL_SHARPNESS * logits).softmax(dim=1)
-        soft = values @ (logits + gumbel).softmax(dim=1)
-        return values[(logits + gumbel).argmax(dim=1)] + (soft - soft.detach())
+        return torch.linspace(-1, 1, CURVATURES) @ (_SHARPNESS * logits).softmax(dim=1)
 
 
 def generator_loss(log_chances: Tensor, tracks: Tensor, diversity: float) -> Tensor:
-    apart = torch.pdist(tracks, p=1).mean() / tracks.shape[1]
-    return -0.5 * log_chances[:, 1:].sum(dim=1).mean() - diversity * apart
+    return -0.5 * log_chances[:, 1:].sum(dim=1).mean() - diversity * difference(tracks)
+
+
+def difference(tracks: Tensor) -> Tensor:
+    """Between two tracks, on average, in the mean curvature of a stretch. Segment by segment, one
+    shape with different jitter would pass for many."""
+    stretches = tracks.view(len(tracks), -1, _STRETCH).mean(dim=2)
+    return (stretches[:, None] - stretches).abs().mean() * len(tracks) / max(1, len(tracks) - 1)

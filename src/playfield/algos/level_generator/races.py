@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 
+from playfield.algos.level_generator.networks import difference
 from playfield.arena.play import play
 from playfield.arena.statistics import points
 from playfield.arena.table import Contestant
@@ -32,7 +34,7 @@ class Verdicts:
         """Of the first tracks, which are given."""
         outcomes, finishers = self.outcomes[: len(tracks)], self.finishers[: len(tracks)]
         valid = outcomes[:, 0] == 0
-        figures = {"invalid": 1 - valid.mean(), "diversity": abs(tracks[:, None] - tracks).mean()}
+        figures = {"invalid": 1 - valid.mean(), "diversity": difference(torch.from_numpy(tracks))}
         if valid.any():
             figures["imbalance"] = abs(outcomes[valid, 1] - 0.5).mean()
             figures["finishers"] = finishers[valid].mean()

@@ -14,7 +14,7 @@ class DesignSettings:
     generator_steps: int = setting(10, "Gradient steps of the generator a round.", 1, 10_000)
     predictor_lr: float = setting(0.002, "The predictor's learning rate.", 0, 10)
     generator_lr: float = setting(0.001, "The generator's learning rate.", 0, 10)
-    diversity: float = setting(1.0, "Weight of the bonus for tracks that differ.", 0, 1000)
+    diversity: float = setting(2.0, "Weight of the bonus for tracks that differ.", 0, 1000)
 
 
 @dataclass(frozen=True, kw_only=True)
