@@ -22,7 +22,5 @@ def test_the_example_kernel_needs_one_registry_line(cli, monkeypatch):
 
 
 def test_the_frogger_script_clearly_beats_random_play():
-    script = playfield.evaluate(
-        REPOSITORY / "examples/frogger.py", "frogger", episodes=1, game_settings={"max_steps": 900}
-    )
+    script = playfield.evaluate(REPOSITORY / "examples/frogger.py", "frogger", episodes=1)
     assert min(script.scores) > 2 * playfield.evaluate("random", "frogger", episodes=4).mean

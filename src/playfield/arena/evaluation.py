@@ -103,8 +103,8 @@ def _observed(moments: Iterable[Moment], observer: Callable[[Moment], None]) -> 
     for moment in moments:
         if moment.faults:
             raise moment.faults[0].failure()
-        observer(moment)
         yield moment
+        observer(moment)  # last, so that a game counts even if the window is closed at its end
 
 
 def _comparable_with_people(rules: Rules) -> bool:

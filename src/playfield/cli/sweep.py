@@ -7,7 +7,7 @@ from playfield.cli import train
 from playfield.cli.output import Result, command, table
 from playfield.cli.parsing import Parser, given
 from playfield.core.settings import parse
-from playfield.runs.settings import RunSettings, SweepSettings
+from playfield.runs.settings import SweepSettings
 
 if TYPE_CHECKING:
     from playfield.runs.sweeps.standings import Standing
@@ -33,12 +33,7 @@ def parser() -> Parser:
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="By default, under runs.")
     parser.add_argument("--resume", action="store_true", help="It always does.")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="Settings, as TOML.")
-    parser.add_argument("--preset", metavar="NAME", help="See `playfield list presets`.")
-    parser.add_settings(RunSettings)
-    parser.add_cluster()
-    parser.add_trust()
-    parser.add_sections("game", "algo")
+    train.add_run_flags(parser)
     return parser
 
 

@@ -34,13 +34,17 @@ def parser() -> Parser:
         "--out", type=Path, metavar="RUN", help="A new or empty folder for the run."
     )
     parser.add_argument("--resume", action="store_true", help="Continue the run in --out, if any.")
+    add_run_flags(parser)
+    return parser
+
+
+def add_run_flags(parser: Parser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="Settings, as TOML.")
     parser.add_argument("--preset", metavar="NAME", help="See `playfield list presets`.")
     parser.add_settings(RunSettings)
     parser.add_cluster()
     parser.add_trust()
     parser.add_sections("game", "algo")
-    return parser
 
 
 def flags(arguments: Namespace) -> "Layer":

@@ -31,7 +31,9 @@ def key_guide(spec: GameSpec) -> dict[str, str]:
         return {f"1 to {count % 10}" if count <= len(_DIGITS) else f"1 to {count}, Enter": "action"}
     guide = {"arrows": "move"} if words & set(_ARROWS) else {}
     return guide | {
-        key.title(): word for word, key in _KEYS.items() if word in words - set(_ARROWS)
+        key.title(): f"button {word}" if spec.buttons else word.lower()
+        for word, key in _KEYS.items()
+        if word in words - set(_ARROWS)
     }
 
 
