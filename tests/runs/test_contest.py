@@ -57,3 +57,8 @@ def test_a_learner_can_start_from_an_agent_and_an_unfinished_game_counts_if_it_i
     assert [level["episodes"] for level in levels] == [0] * 3
     assert any(level["score"] for level in levels)
     assert str(joint) in Path("out/test-02/config.toml").read_text()
+
+
+def test_a_learner_that_cannot_play_the_game_leaves_nothing_behind(cli):
+    result = cli("contest", "score", "cartpole", "--algo", "jerk", "--out", "out")
+    assert (result.status, Path("out").exists()) == (2, False)

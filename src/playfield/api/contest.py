@@ -73,7 +73,7 @@ def contest_score(
     asked |= {"the game settings": game_settings, "the learner's settings": algo_settings}
     cores = min(usable_cores(settings.cores), len(levels))
     with open_journal(out, "contest.json", asked) as journal, open_executor(cores) as executor:
-        log.info("Scoring %s on %d levels of %s in %s.", player, len(levels), named.name, out)
+        log.info("Scoring %s on %s in %s, level by level.", player, named.name, out)
 
         def job(level: str) -> tuple[Any, ...]:
             if agent:

@@ -1,6 +1,7 @@
 """A folder of independent jobs, which remembers what was asked and which are done."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -67,6 +68,13 @@ def open_journal(folder: Path, name: str, asked: dict[str, Any]) -> Iterator[Jou
     visible = folder.is_dir() and any(not entry.name.startswith(".") for entry in folder.iterdir())
     if folder.is_file() or (visible and not path.is_file()):
         raise BadInputError(f"{folder} holds something else. Give --out a new or empty folder.")
-    with closing(RunFolder(folder)):
-        (journal := Journal(path, asked)).save()
-        yield journal
+    is_new = not folder.exists()
+    try:
+        with closing(RunFolder(folder)):
+            (journal := Journal(path, asked)).save()
+            yield journal
+    except BadInputError:
+        # Some input is refused only by the first job.
+        if is_new and list(folder.glob("[!.]*")) == [path] and not Journal(path, {}).done:
+            shutil.rmtree(folder)
+        raise

@@ -43,7 +43,9 @@ class Commentary:
 class Frames:
     def __init__(self, folder: Path) -> None:
         if folder.is_file() or any(folder.glob("*.png")):
-            raise BadInputError(f"{folder} holds pictures already. Give --frames a new folder.")
+            raise BadInputError(
+                f"{folder} is a file, or holds pictures already. Give --frames a new folder."
+            )
         self._folder, self._count = folder, 0
 
     def __call__(self, moment: Moment, picture: np.ndarray) -> None:
