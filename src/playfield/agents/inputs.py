@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import Space, spaces
-from numba import njit
 from torch import Tensor, nn
 
+from playfield.agents import motion
+from playfield.agents.precision import Reducible
 from playfield.core.errors import BadInputError
 from playfield.core.game import Arrays
 from playfield.games.settings import ViewSettings
@@ -19,12 +20,10 @@ from playfield.games.transforms.lenses import NumberLens
 from playfield.games.transforms.view import View
 
 CLIP_DEVIATIONS = 10.0
-_DIFFERENCE_SCALE = 1 / 16
-_NEWEST_SCALE = 1 / 64
 _SLOWEST_PIXEL_RATE = 0.01
 
 
-class Input(nn.Module):
+class Input(Reducible):
     shape: tuple[int, ...]
     """Of one output."""
 
@@ -76,7 +75,7 @@ class ScaledPicture(Input):
         self.offset = nn.Buffer(offset[:, None, None], persistent=False)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        floats = pictures.contiguous(memory_format=torch.channels_last).float()
+        floats = pictures.contiguous(memory_format=torch.channels_last).to(self.precision)
         return floats.mul_(self._scale).sub_(self.offset)
 
 
@@ -102,45 +101,19 @@ class Motion(Input):
         pictures = self.oldest_first(pictures)
         if pictures.device.type != "cpu":
             return self.on_any_device(pictures)
-        out = torch.empty(pictures.shape, memory_format=torch.channels_last)
-        _motion(
-            pictures.flatten(2).numpy(),
-            self.mean.flatten(1).numpy(),
-            out.permute(0, 2, 3, 1).flatten(1).numpy(),
-        )
-        return out
+        return motion.on_cpu(pictures, self.mean, self.precision)
 
     def on_any_device(self, pictures: Tensor) -> Tensor:
         frames, colours = pictures.float(), self._colours
-        differences = (frames[:, colours:] - frames[:, :-colours]) * _DIFFERENCE_SCALE
-        return torch.cat([differences, (frames[:, -colours:] - self.mean) * _NEWEST_SCALE], dim=1)
+        differences = (frames[:, colours:] - frames[:, :-colours]) * motion.DIFFERENCE_SCALE
+        newest = (frames[:, -colours:] - self.mean) * motion.NEWEST_SCALE
+        return torch.cat([differences, newest], dim=1)
 
     def observe(self, values: np.ndarray) -> None:
         newest = self.oldest_first(torch.from_numpy(values[-1]))[:, -self._colours :]
         self.count.add_(1)
         rate = max(1 / int(self.count), _SLOWEST_PIXEL_RATE)
         self.mean.lerp_(newest.to(self.mean.device).float().mean(dim=0), rate)
-
-
-@njit(cache=True, nogil=True)
-def _motion(frames: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
-    """`Motion.on_any_device` in one pass, from [n, C, pixels] to channels last, [n, pixels * C]."""
-    rows, channels, pixels = frames.shape
-    colours = len(mean)
-    plane = np.empty(pixels, np.float32)
-    for i in range(rows):
-        for c in range(channels):
-            if c < channels - colours:
-                for p in range(pixels):
-                    change = np.float32(frames[i, c + colours, p]) - np.float32(frames[i, c, p])
-                    plane[p] = change * np.float32(_DIFFERENCE_SCALE)
-            else:
-                usual = mean[c - channels + colours]
-                for p in range(pixels):
-                    plane[p] = (np.float32(frames[i, c, p]) - usual[p]) * np.float32(_NEWEST_SCALE)
-            target = out[i, c::channels]
-            for p in range(pixels):
-                target[p] = plane[p]
 
 
 class Planes(Input):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from playfield.agents.convolutions import HIDDEN, Convolutions
+from playfield.agents.precision import Reducible
 from playfield.agents.settings import TowerSettings
 from playfield.core.errors import BadInputError
 
@@ -22,7 +23,7 @@ def _unwrap(by_part: dict[str, Any]) -> Any:
     return by_part if len(by_part) > 1 else next(iter(by_part.values()))
 
 
-class BuiltBody(nn.Module):
+class BuiltBody(Reducible):
     """Convolutions for each picture, then dense layers over all the parts together."""
 
     def __init__(self, shapes: Shapes, settings: TowerSettings) -> None:
@@ -54,6 +55,12 @@ class BuiltBody(nn.Module):
             nn.init.normal_(first.bias, std=(2 / first.out_features) ** 0.5)
 
     def forward(self, parts: dict[str, Tensor]) -> Any:
+        if self.precision == torch.float32:
+            return self._features(parts)
+        with torch.autocast("cpu", self.precision):
+            return self._features(parts).float()
+
+    def _features(self, parts: dict[str, Tensor]) -> Any:
         read = [reader(part) for reader, part in zip(self.readers, parts.values(), strict=True)]
         return self.dense(read[0] if len(read) == 1 else torch.cat(read, dim=1))
 

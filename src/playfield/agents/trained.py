@@ -1,6 +1,5 @@
 """The Policy of an actor-critic network, and what every network's Policy shares."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
@@ -10,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from playfield.agents.actor_critic import ActorCritic
+from playfield.agents.precision import exact_copy
 from playfield.agents.settings import NetworkSettings
 from playfield.agents.tensors import finite_weights, load_weights, misfits, one_thread, to_torch
 from playfield.agents.towers import OwnNetwork
@@ -35,7 +35,7 @@ class NetworkPolicy:
 
     @classmethod
     def frozen(cls, view: View, network: ActorCritic, greedy: bool) -> "NetworkPolicy":
-        return cls(view, copy.deepcopy(network).cpu(), greedy)
+        return cls(view, exact_copy(network), greedy)
 
     def start(self, rows: int) -> Arrays:
         return blank_memory(self.view, self.network.memory_size, rows)

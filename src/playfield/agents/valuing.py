@@ -1,6 +1,5 @@
 """The Policy of a network that values actions."""
 
-import copy
 from dataclasses import dataclass
 
 import msgspec
@@ -9,6 +8,7 @@ import torch
 
 from playfield.agents.menu import sometimes_random
 from playfield.agents.modular import ModularNetwork
+from playfield.agents.precision import exact_copy
 from playfield.agents.priorities import Priorities
 from playfield.agents.q_network import QNetwork
 from playfield.agents.settings import QNetworkSettings, ValueNetworkSettings
@@ -37,7 +37,7 @@ class ValuePolicy:
 
     @classmethod
     def frozen(cls, view: View, network: ValueNetwork, exploring: float) -> "ValuePolicy":
-        network = copy.deepcopy(network).cpu()
+        network = exact_copy(network)
         network.shake(None)
         return cls(view, network, exploring)
 

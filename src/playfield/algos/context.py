@@ -41,5 +41,5 @@ class Context:
     def copies(self) -> int:
         return self.recipe.settings.hosting.copies
 
-    def open_game(self, workers: int) -> AutoRestart:
-        return open_for_training(self.recipe, self.probe, self.seed, workers, self.seat)
+    def open_game(self, workers: int, lent: Callable[[], int] = lambda: 0) -> AutoRestart:
+        return open_for_training(self.recipe, self.probe, self.seed, workers, self.seat, lent)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from playfield.agents.precision import quickest_precision
 from playfield.agents.tensors import diverged, to_numpy
 from playfield.algos.settings import DescentSettings
 from playfield.core.state import Tree
@@ -53,6 +54,8 @@ class Optimiser:
             for p in network.parameters()
             if p.requires_grad and all(p is not matrix for matrix in self._matrices)
         ]
+        device = self._others[0].device
+        self._precision = quickest_precision(device) if settings.bfloat16 else torch.float32
         self._memory = {
             "momentum": [torch.zeros_like(p) for p in self._matrices],
             "mean": [torch.zeros_like(p) for p in self._others],
@@ -81,10 +84,11 @@ class Optimiser:
             rest(gradients[len(self._matrices) :], rate, shrink)
 
     def _muon(self, weights: Tensor, direction: Tensor, rate: float) -> None:
+        direction = direction.to(self._precision)
         wide = len(direction) <= direction.shape[1]
         factors = (whitener(direction), direction) if wide else (direction, whitener(direction.T).T)
         kept = 1 - rate * self._settings.decay
-        if weights.ndim == 2:
+        if weights.ndim == 2 and self._precision == weights.dtype:
             weights.addmm_(*factors, beta=kept, alpha=-rate)
         else:
             weights.mul_(kept).sub_(torch.mm(*factors).view(weights.shape), alpha=rate)

@@ -31,6 +31,9 @@ class DescentSettings:
     overlap: bool = setting(
         False, "Play each rollout while learning from the one before, one update behind."
     )
+    bfloat16: bool = setting(
+        False, "Multiply in bfloat16 while learning, if the CPU has it. Weights stay float32."
+    )
 
     def threads(self, cores: int, pictures: bool) -> int:
         """How many threads to learn with. Dense networks this small gain nothing from a second."""

@@ -8,6 +8,7 @@ from typing import Any, Generic
 
 import torch
 
+from playfield.agents.precision import quickest_precision, set_precision
 from playfield.agents.tensors import (
     choose_device,
     finite_weights,
@@ -19,7 +20,7 @@ from playfield.agents.trained import Network, check_own_network
 from playfield.algos.context import Context
 from playfield.algos.player import Player
 from playfield.algos.settings import DescentSettings
-from playfield.core.machine import check_memory
+from playfield.core.machine import check_memory, keep_freed_memory
 from playfield.core.state import Tree
 from playfield.core.stopwatch import Stopwatch
 from playfield.games.build import choose_workers, memory_for_copies
@@ -45,12 +46,12 @@ class Workshop(Generic[Network]):
         self._settings, self._is_own = settings, context.network is not None
         self.device = choose_device(context.device)
         self.steps = 0
+        keep_freed_memory()
         # With one core there is nothing to overlap with: the same work is simply done in turn.
         self._at_once = settings.overlap and context.cores > context.threads
-        spare = context.cores - context.threads * self._at_once
-        workers = choose_workers(
-            context.recipe, context.probe, context.copies, spare, beside_learner=self._at_once
-        )
+        self._threads_at_work = 0
+        self._threads = context.threads
+        workers = choose_workers(context.recipe, context.probe, context.copies, context.cores)
         with ExitStack() as stack:
             stack.enter_context(one_thread())
             with torch.random.fork_rng([]), torch.device("cpu" if self._is_own else "meta"):
@@ -62,12 +63,15 @@ class Workshop(Generic[Network]):
             if context.init is not None:
                 load_what_fits(network, context.init)
             self.network = network.to(self.device)
+            if settings.bfloat16:
+                set_precision(self.network, quickest_precision(self.device))
             self.actor = copy.deepcopy(self.network) if settings.overlap else self.network
             """The network to play with."""
             self._thread = stack.enter_context(
                 ThreadPoolExecutor(1, "playfield-learn", _prepare_thread, (context.threads,))
             )
-            self.player = Player(stack.enter_context(context.open_game(workers)))
+            game = context.open_game(workers, lent=lambda: self._threads_at_work)
+            self.player = Player(stack.enter_context(game))
             self._held = stack.pop_all()
 
     def update_actor(self) -> None:
@@ -84,8 +88,10 @@ class Workshop(Generic[Network]):
             watch = Stopwatch()
             metrics = update(rate)
             watch.lap("learn")
+            self._threads_at_work = 0
             return metrics | watch.seconds | {"lr": rate}
 
+        self._threads_at_work = self._threads
         learning = self._thread.submit(timed)
         if not self._at_once:
             learning.result()

@@ -1,7 +1,9 @@
 """The cores and memory that this process may use, container limits included."""
 
+import ctypes
 import math
 import os
+import platform
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -11,6 +13,8 @@ from playfield.core.errors import BadInputError
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
+# M_TRIM_THRESHOLD, M_TOP_PAD (a thread's whole heap) and M_MMAP_THRESHOLD (the most allowed).
+_GLIBC_OPTIONS = {-1: 256 << 20, -2: 64 << 20, -3: 32 << 20}
 
 
 def available_cores() -> int:
@@ -40,6 +44,14 @@ def available_memory() -> int:
             usage = dict(zip(words[::2], words[1::2], strict=True))
             allowed.append(int(limit[0]) - int(usage.get("anon", usage.get("total_rss", 0))))
     return max(0, min(allowed))
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large freed blocks back to the system, and a learner that allocates the same
+    ones at every gradient step then spends a third of its time on page faults."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in _GLIBC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def check_memory(needs: Mapping[str, float]) -> None:

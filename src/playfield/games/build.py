@@ -101,13 +101,9 @@ def choose_workers(
     copies: int,
     cores: int,
     *,
-    beside_learner: bool = False,
     render: bool = False,
 ) -> int:
-    """How many of `cores` to give to worker processes; 0 plays in this one.
-
-    `beside_learner`: a thread is learning meanwhile, which a game in this process would hold up.
-    """
+    """How many of `cores` to give to worker processes; 0 plays in this one."""
     if (family := recipe.game.family) == "remote":
         return 0
     if (asked := recipe.settings.hosting.workers) is not None:
@@ -115,7 +111,7 @@ def choose_workers(
     # Other people's drawing code opens windows, and can abort the process if OpenGL is missing.
     unsafe = family == "user" or (render and family not in ("atari", "builtin"))
     costly = probe.step_seconds * recipe.rules.frame_skip * copies > _WORTH_WORKERS_SECONDS
-    return cores if unsafe or (costly and (cores > 1 or beside_learner)) else 0
+    return cores if unsafe or (costly and cores > 1) else 0
 
 
 def open_game(
@@ -128,8 +124,12 @@ def open_game(
     render: bool = False,
     shrink: Shrink | None = None,
     short_life: Aids | None = None,
+    lent: Callable[[], int] = lambda: 0,
 ) -> Game:
-    """The game with its rules and nothing else. A vector environment keeps its own copies."""
+    """The game with its rules and nothing else. A vector environment keeps its own copies.
+
+    `lent` says how many of the workers' cores a learner is using just now.
+    """
     if probe.fault:
         raise probe.fault
     spec = replace(probe.spec, copies=copies) if probe.spec.independent else probe.spec
@@ -138,7 +138,7 @@ def open_game(
         spec = replace(spec, observation_space=spaces.Box(0, 255, shape, np.uint8))
     order = Order(recipe=recipe, spec=spec, render=render, shrink=shrink)
     try:
-        source = _host(order, workers)
+        source = _host(order, workers, lambda: max(1, workers - lent()))
     except GameError as error:
         cause = f"Copy {error.copy or 0} of {spec.name} could not be made: {error.cause}"
         raise GameError(cause, error.copy, error.trace) from error.__cause__
@@ -153,12 +153,12 @@ def open_game(
     return game
 
 
-def _host(order: Order, workers: int) -> Game:
+def _host(order: Order, workers: int, at_once: Callable[[], int]) -> Game:
     copies = order.spec.copies
     # A process can hold one console, so each copy gets its own, and `workers` run at a time.
     if order.recipe.game.family == "retro" and (workers or copies > 1 or Console.in_use):
-        return Pool(order, copies, at_once=max(1, workers))
-    return Pool(order, workers, workers) if workers else local.make(order, Marker())
+        return Pool(order, copies, at_once)
+    return Pool(order, workers, at_once) if workers else local.make(order, Marker())
 
 
 def open_for_training(
@@ -167,6 +167,7 @@ def open_for_training(
     seed: int,
     workers: int,
     seat: Callable[[Game], Game] | None = None,
+    lent: Callable[[], int] = lambda: 0,
 ) -> AutoRestart:
     """The game as a learner meets it: with aids, through the view, and never over.
 
@@ -183,6 +184,7 @@ def open_for_training(
             workers,
             shrink=shrink,
             short_life=aids if aids.short_life else None,
+            lent=lent,
         )
         unless_built.enter_context(game)
         game = with_reward_aids(seat(game) if seat else game, aids)

@@ -15,7 +15,8 @@ from playfield.games.recipe import Order
 
 
 class Pool(Game):
-    def __init__(self, order: Order, workers: int, at_once: int) -> None:
+    def __init__(self, order: Order, workers: int, at_once: Callable[[], int]) -> None:
+        """`at_once` says how many of the workers may run just now."""
         self.spec = spec = order.spec
         self._at_once = at_once
         workers = min(workers, spec.copies) if spec.independent else 1
@@ -72,7 +73,7 @@ class Pool(Game):
     def _everyone(self, method: str, arguments: Callable[[slice], tuple[Any, ...]]) -> list[Any]:
         replies, beyond_restoring, sent = [], None, 0
         for number in range(len(self._rows)):
-            while sent < min(len(self._rows), number + self._at_once):
+            while sent < min(len(self._rows), number + self._at_once()):
                 self._crew.send(sent, method, *arguments(self._rows[sent]))
                 sent += 1
             try:
