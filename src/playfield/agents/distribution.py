@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from playfield.core.actions import ActionLayout
 
 # Not -inf, which would make 0 * log 0 a NaN.
-_IMPOSSIBLE = -1e30
+IMPOSSIBLE = -1e30
 _NOISE_MARGIN = 1e-7
 
 
@@ -42,9 +42,9 @@ class ActionDistribution(nn.Module):
         """[n, choices, options], from a network's outputs [n, size]."""
         logits = outputs[:, : self._layout.choices]
         if legal is not None:
-            logits = logits.masked_fill(~legal, _IMPOSSIBLE)
+            logits = logits.masked_fill(~legal, IMPOSSIBLE)
         if len(self.columns) != self._layout.choices:
-            logits = nn.functional.pad(logits, (0, 1), value=_IMPOSSIBLE)[:, self.columns]
+            logits = nn.functional.pad(logits, (0, 1), value=IMPOSSIBLE)[:, self.columns]
         # With the options on the middle axis, torch vectorises over the batch: for the few options
         # that most games have, that is several times quicker.
         table = torch.unflatten(logits, 1, (self._choices, self._options)).permute(1, 2, 0)

@@ -49,11 +49,14 @@ class Numbers(Input):
         self.mean, self.variance = nn.Buffer(torch.zeros(count)), nn.Buffer(torch.ones(count))
         self.count = nn.Buffer(torch.zeros((), dtype=torch.int64))
 
+    @property
+    def scale(self) -> Tensor:
+        return torch.rsqrt(self.variance + 1e-8)
+
     def forward(self, values: Tensor) -> Tensor:
         if not self._normalise:
             return values
-        scaled = (values - self.mean) * torch.rsqrt(self.variance + 1e-8)
-        return scaled.clamp_(-CLIP_DEVIATIONS, CLIP_DEVIATIONS)
+        return ((values - self.mean) * self.scale).clamp_(-CLIP_DEVIATIONS, CLIP_DEVIATIONS)
 
     def observe(self, values: np.ndarray) -> None:
         batch = torch.from_numpy(values).flatten(0, 1).to(self.mean.device)

@@ -1,7 +1,7 @@
 """Muon (Jordan et al. 2024) for a network's hidden matrices, and Adam for everything else."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -64,11 +64,16 @@ class Optimiser:
         }
 
     def step(self, loss: Tensor, rate: float) -> None:
+        parameters = self._matrices + self._others
+        gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
+        self.follow(dict(zip(parameters, gradients, strict=True)), rate)
+
+    def follow(self, gradient_of: Mapping[Tensor, Tensor], rate: float) -> None:
         settings = self._settings
-        gradients = torch.autograd.grad(loss, self._matrices + self._others, materialize_grads=True)
+        gradients = [gradient_of[parameter] for parameter in self._matrices + self._others]
         with torch.no_grad():
             if self._ranks:
-                gradients = tuple(gradient.clone() for gradient in gradients)  # some are views
+                gradients = [gradient.clone() for gradient in gradients]  # some are views
                 self._ranks.average(gradients)
             norm = float(torch.nn.utils.get_total_norm(gradients))
             if not math.isfinite(norm):

@@ -3,6 +3,7 @@
 from playfield.agents.actor_critic import ActorCritic
 from playfield.agents.trained import NetworkPolicy
 from playfield.algos.context import Context
+from playfield.algos.ppo.fused import FusedCollector, FusedUpdater, can_fuse
 from playfield.algos.ppo.rollout import Collector
 from playfield.algos.ppo.settings import PPOSettings
 from playfield.algos.ppo.update import METRICS, Updater
@@ -23,10 +24,12 @@ class PPO:
             lambda own: ActorCritic(self._view, settings, own, settings.deviation),
         )
         self.spec = shop.player.spec
-        self._updater = Updater(
+        fused = settings.fused and can_fuse(shop.network, self._view)
+        collector, updater = (FusedCollector, FusedUpdater) if fused else (Collector, Updater)
+        self._updater = updater(
             shop.network, settings, self.spec.copies, context.seed, context.ranks
         )
-        self._collector = Collector(shop.player, shop.actor, context.seed)
+        self._collector = collector(shop.player, shop.actor, context.seed)
         self._turns = Alternation(
             shop,
             settings.overlap,

@@ -27,12 +27,9 @@ class Collector:
         player, distribution = self._player, self._network.distribution
         watch, tape, width = Stopwatch(), Tape(), player.spec.actions.width
         noise = self._random.uniform(length * width).reshape(-1, length, width).swapaxes(0, 1)
-        for uniform in torch.tensor(noise, dtype=torch.float32, device=self._device):
-            obs, facts, before = player.obs, to_torch(player.facts, self._device), self._memory
-            outputs, value, self._memory = self._think(obs, before, facts["fresh"])
-            raw = distribution.draw(outputs, facts.get("legal"), uniform)
-            made = {"outputs": outputs, "value": value, "raw": raw, "memory": before}
-            row = {name: tensor.cpu().numpy() for name, tensor in made.items()} | player.facts
+        for uniform in noise.astype(np.float32, order="C"):
+            obs = player.obs
+            row = self._choose(obs, player.facts, uniform) | player.facts
             if not np.isfinite(row["outputs"]).all():
                 raise diverged()
             watch.lap("act")
@@ -45,6 +42,13 @@ class Collector:
         columns["log_chance"] = self._log_chances(columns.pop("outputs"), columns)
         watch.lap("act")
         return rollout, watch.seconds
+
+    def _choose(self, obs: Arrays, facts: Arrays, uniform: np.ndarray) -> Arrays:
+        known, before = to_torch(facts | {"uniform": uniform}, self._device), self._memory
+        outputs, value, self._memory = self._think(obs, before, known["fresh"])
+        raw = self._network.distribution.draw(outputs, known.get("legal"), known["uniform"])
+        made = {"outputs": outputs, "value": value, "raw": raw, "memory": before}
+        return {name: tensor.cpu().numpy() for name, tensor in made.items()}
 
     def _think(self, obs: Arrays, memory: Tensor, fresh: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         return self._network.forward(to_torch(obs, self._device), memory, fresh[None])

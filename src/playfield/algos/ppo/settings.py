@@ -25,3 +25,8 @@ class PPOSettings(DescentSettings, NetworkSettings):
         0.6, "The starting noise of continuous actions, where their bounds are -1 and 1.", 1e-4, 100
     )
     greedy: bool = setting(True, "The saved agent takes its likeliest action, not a sampled one.")
+    fused: bool = setting(
+        False,
+        "Use compiled sums in place of autograd, if the network is shared, dense and ReLU, with "
+        "no layer norm, for one discrete choice. Quicker up to about 64 units a layer.",
+    )

@@ -37,10 +37,7 @@ class Updater:
     def learn(self, rollout: Rollout, rate: float) -> dict[str, float]:
         settings = self._settings
         self._network.inputs.observe(rollout.obs)
-        targets = Rollout(rollout.obs, self._targets(rollout))
-        for obs, batch in passes(targets, settings, settings.epochs, self._rng, self._device):
-            loss, parts = self._loss(obs, batch)
-            self._optimiser.step(loss, rate)
+        parts = self._descend(Rollout(rollout.obs, self._targets(rollout)), rate)
         with torch.no_grad():
             if self._ranks:
                 self._ranks.average(self._statistics())
@@ -49,6 +46,14 @@ class Updater:
             change = log_ratio.expm1()
             values = (*losses, change - log_ratio, (change.abs() > settings.clip).float())
             return {name: float(v.mean()) for name, v in zip(METRICS, values, strict=True)}
+
+    def _descend(self, targets: Rollout, rate: float) -> tuple[Tensor, ...]:
+        """Take every gradient step. Gives the parts of the last minibatch's loss."""
+        settings = self._settings
+        for obs, batch in passes(targets, settings, settings.epochs, self._rng, self._device):
+            loss, parts = self._loss(obs, batch)
+            self._optimiser.step(loss, rate)
+        return parts
 
     def _statistics(self) -> list[Tensor]:
         """Those that the network keeps of its inputs and features."""

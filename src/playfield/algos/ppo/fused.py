@@ -1,0 +1,116 @@
+"""PPO on a small dense network without autograd, whose dispatch costs more than the sums.
+
+The weights stay torch's own, so saving, the optimiser and the agent file are the usual ones.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from playfield.agents.actor_critic import ActorCritic
+from playfield.agents.distribution import IMPOSSIBLE
+from playfield.agents.inputs import Numbers
+from playfield.algos.ppo import kernels
+from playfield.algos.ppo.rollout import Collector
+from playfield.algos.ppo.update import Updater
+from playfield.algos.rollouts import Rollout, minibatches
+from playfield.core.game import Arrays
+from playfield.games.transforms.view import View
+
+_BATCH_COLUMNS = ("raw", "log_chance", "advantage", "target", "weight")
+
+
+def can_fuse(network: ActorCritic, view: View) -> bool:
+    shape = network.settings
+    return (
+        (shape.shared and shape.activation == "relu" and shape.policy_gain == 1)
+        and not (shape.layer_norm or shape.centre or network.memory_size or network.is_own)
+        and [type(stage) for stage in network.inputs] == [Numbers]
+        and view.settings.normalise
+        and view.actions.width == len(view.actions.sizes) == 1
+        and network.value_head.weight.is_cpu
+    )
+
+
+def _weights(layer: nn.Linear) -> tuple[np.ndarray, np.ndarray]:
+    return layer.weight.detach().numpy(), layer.bias.detach().numpy()
+
+
+class FusedNetwork:
+    def __init__(self, network: Any) -> None:
+        self._numbers = network.inputs[0]
+        self._hidden = [part for part in network.towers.modules() if isinstance(part, nn.Linear)]
+        self._heads = (network.policy_head, network.value_head)
+
+    def _head(self) -> Iterator[np.ndarray]:
+        """The weight and bias of both heads as one layer."""
+        return map(np.concatenate, zip(*map(_weights, self._heads), strict=True))
+
+    def activations(self, obs: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+        """Of every layer, from the input to the logits with the value below them."""
+        seen = [kernels.gather(obs, rows, self._numbers.mean.numpy(), self._numbers.scale.numpy())]
+        for layer in self._hidden:
+            seen.append(kernels.forward(*_weights(layer), seen[-1], True))
+        return [*seen, kernels.forward(*self._head(), seen[-1], False)]
+
+    def gradients(self, seen: list[np.ndarray], gradient: np.ndarray) -> dict[Tensor, Tensor]:
+        """Of each parameter, from the gradient at the last of the activations."""
+        (policy, value), (above, _) = self._heads, self._head()
+        weight, bias = kernels.weight_gradients(seen[-2], gradient)
+        found = {policy.weight: weight[:-1], policy.bias: bias[:-1]}
+        found |= {value.weight: weight[-1:], value.bias: bias[-1:]}
+        for depth, layer in reversed(list(enumerate(self._hidden))):
+            gradient = kernels.backward(above, seen[depth + 1], gradient)
+            found[layer.weight], found[layer.bias] = kernels.weight_gradients(seen[depth], gradient)
+            above, _ = _weights(layer)
+        return {parameter: torch.from_numpy(array) for parameter, array in found.items()}
+
+
+def _softmax(logits: np.ndarray, legal: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The log chances and the chances, [options, rows] each."""
+    if legal is not None:
+        logits = np.ascontiguousarray(np.where(legal.T, logits, np.float32(IMPOSSIBLE)))
+    shifted = logits - logits.max(axis=0)
+    odds = np.exp(shifted)
+    total = odds.sum(axis=0)
+    return shifted - np.log(total), odds / total
+
+
+class FusedCollector(Collector):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._fused = FusedNetwork(self._network)
+
+    @np.errstate(invalid="ignore")  # the caller reports outputs that are not finite
+    def _choose(self, obs: Arrays, facts: Arrays, uniform: np.ndarray) -> Arrays:
+        (numbers,) = obs.values()
+        outputs = self._fused.activations(numbers, np.arange(len(numbers)))[-1]
+        raw = kernels.draw(_softmax(outputs[:-1], facts.get("legal"))[1], uniform[:, 0])
+        made = {"outputs": outputs[:-1].T, "value": outputs[-1], "raw": raw[:, None]}
+        return made | {"memory": self._memory.numpy()}
+
+
+class FusedUpdater(Updater):
+    @np.errstate(invalid="ignore")  # the optimiser reports gradients that are not finite
+    def _descend(self, targets: Rollout, rate: float) -> tuple[Tensor, ...]:
+        settings, columns, network = self._settings, targets.columns, FusedNetwork(self._network)
+        steps, copies = columns["target"].shape
+        (obs,) = (part.reshape(steps * copies, -1) for part in targets.obs.values())
+        table = np.stack([columns[name].ravel() for name in _BATCH_COLUMNS], axis=1)
+        masks = columns["legal"].reshape(len(obs), -1) if "legal" in columns else None
+        for _ in range(settings.epochs):
+            for (rows,) in minibatches(steps, copies, 1, settings.minibatch, self._rng):
+                seen = network.activations(obs, rows)
+                gradient, parts = kernels.loss_gradient(
+                    seen[-1],
+                    *_softmax(seen[-1][:-1], None if masks is None else masks[rows]),
+                    table.take(rows, axis=0),
+                    settings.clip,
+                    settings.value_weight,
+                    settings.entropy,
+                )
+                self._optimiser.follow(network.gradients(seen, gradient), rate)
+        return tuple(torch.from_numpy(parts))
