@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: train test benchmarks
+.PHONY: train test scoreboard benchmarks
 
 train: .venv/.installed
 	$(BIN)/playfield train pong
@@ -15,15 +15,24 @@ test: .venv/.installed-dev
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
-benchmarks: .venv/kaggle
-	$(BIN)/python -m benchmarks.atari
-	$(BIN)/python -m benchmarks.peers
+scoreboard: .venv/.installed-benchmarks .venv/sample-factory
+	$(BIN)/python -m benchmarks.scoreboard
+
+benchmarks: scoreboard .venv/kaggle
+	$(BIN)/python -m benchmarks.basics
 	$(BIN)/python -m benchmarks.scores
 	for part in values rivals geese tracks contest evolution people; do \
 		GLOO_SOCKET_IFNAME=lo $(BIN)/python -m benchmarks.$$part || exit; done
 
 .venv/kaggle: .venv/.installed-benchmarks
 	$(BIN)/pip install --quiet --no-deps --target $@ kaggle-environments==1.33.2
+
+# It needs an older Gymnasium and ale-py, which ships no ROMs.
+.venv/sample-factory: .venv/.installed
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet torch==2.13.0
+	$@/bin/pip install --quiet "sample-factory==2.1.1" "ale-py==0.8.1"
+	$@/bin/ale-import-roms .venv/lib/python*/site-packages/ale_py/roms >/dev/null
 
 # torch goes first and alone, so that a CPU build that is at hand is not passed over.
 .venv/.installed: pyproject.toml constraints.txt

@@ -2,6 +2,7 @@
 
 import time
 
+import ale_py  # noqa: F401 - it registers the games
 import torch
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import BaseCallback
@@ -17,18 +18,35 @@ def _speed(model: PPO, rollouts: int) -> float:
     return rollouts * batch / (time.perf_counter() - start)
 
 
-def pong_speed() -> float:
-    """With RL Zoo's Atari settings, on two threads."""
+class _Scores(BaseCallback):
+    def __init__(self, start: float, seconds: float) -> None:
+        super().__init__()
+        self.start, self.seconds = start, seconds
+        self.games: list[tuple[float, float]] = []
+        self.rollouts: list[tuple[float, int]] = []
+
+    def _on_rollout_start(self) -> None:
+        self.rollouts.append((time.perf_counter() - self.start, self.num_timesteps))
+
+    def _on_step(self) -> bool:
+        elapsed, infos = time.perf_counter() - self.start, self.locals["infos"]
+        self.games += [
+            (elapsed, float(info["episode"]["r"])) for info in infos if "episode" in info
+        ]
+        return elapsed < self.seconds
+
+
+def atari(game: str, start: float, seconds: float) -> tuple[int, float, list[tuple[float, float]]]:
+    """With RL Zoo's settings, on two threads: the steps, their speed and each (seconds, score)."""
     torch.set_num_threads(2)
-    env = VecFrameStack(make_atari_env("PongNoFrameskip-v4", n_envs=8, seed=0), 4)
-    settings = {
-        "n_steps": 128,
-        "n_epochs": 4,
-        "batch_size": 256,
-        "clip_range": 0.1,
-        "ent_coef": 0.01,
-    }
-    return _speed(PPO("CnnPolicy", env, learning_rate=2.5e-4, device="cpu", **settings), 5)
+    env = VecFrameStack(make_atari_env(f"{game.title()}NoFrameskip-v4", n_envs=8, seed=0), 4)
+    settings = {"n_steps": 128, "n_epochs": 4, "batch_size": 256, "ent_coef": 0.01}
+    falling = {"learning_rate": lambda left: 2.5e-4 * left, "clip_range": lambda left: 0.1 * left}
+    model = PPO("CnnPolicy", env, seed=0, device="cpu", **settings, **falling)
+    model.learn(10**7, scores := _Scores(start, seconds))
+    # The first update is slower, so it is not timed.
+    (early, first), (late, last) = scores.rollouts[1], scores.rollouts[-1]
+    return model.num_timesteps, (last - first) / (late - early), scores.games
 
 
 def cartpole_speed() -> float:

@@ -1,4 +1,6 @@
 import csv
+import os
+import socket
 import subprocess
 import sys
 import time
@@ -107,6 +109,19 @@ def assert_same_runs(first, second):
 def start(*words):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen([*PLAYFIELD, *map(str, words)], text=True, **pipes)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def torchrun(*words):
+    place = ["--master-addr", "127.0.0.1", "--master-port", str(free_port())]
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", *place]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    return subprocess.Popen([*launch, *words], env=environment, stdout=subprocess.PIPE, text=True)
 
 
 def wait_until(condition, seconds=120):

@@ -94,6 +94,22 @@ def test_muon_moves_every_direction_by_about_its_rate(shape):
     assert (weights * pull).sum() > 0
 
 
+@pytest.mark.parametrize("shape", [(3, 9), (9, 3)])
+def test_a_kept_whitener_starts_as_muon_does_and_keeps_its_step_length(shape):
+    torch.manual_seed(0)
+    pulls, steps = torch.randn(3, *shape), {}
+    for every in (1, 2):
+        weights, bias = torch.nn.Parameter(torch.zeros(shape)), torch.nn.Parameter(torch.zeros(1))
+        optimiser, path = optimiser_for([weights], [bias], muon_every=every), [torch.zeros(shape)]
+        for pull in pulls:
+            optimiser.step(-(weights * pull).sum(), 0.1)
+            path.append(weights.detach().clone())
+        steps[every] = torch.stack(path).diff(dim=0)
+    torch.testing.assert_close(steps[2][::2], steps[1][::2])
+    assert not torch.allclose(steps[2][1], steps[1][1], atol=1e-3)
+    assert steps[2][1].norm() == pytest.approx(steps[2][0].norm().item(), rel=1e-4)
+
+
 def test_adam_with_clipping_agrees_with_torchs_optimiser():
     torch.manual_seed(0)
     start, target = torch.randn(2, 4, 3, 2, 2)

@@ -66,6 +66,7 @@ def test_the_action_rule_can_be_overridden():
 
 
 def test_the_public_api_is_what_the_docs_describe():
-    described = re.findall(r"^## `(\w+)", (REPOSITORY / "docs/api.md").read_text(), re.MULTILINE)
+    headings = re.findall("^## .*", (REPOSITORY / "docs/api.md").read_text(), re.MULTILINE)
+    described = re.findall(r" `(\w+)", " ".join(headings))
     assert sorted(described) == playfield.__all__
     assert all(callable(getattr(playfield, name)) for name in described)

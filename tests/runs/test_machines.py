@@ -1,8 +1,6 @@
 """Dask and torchrun, all on 127.0.0.1."""
 
 import json
-import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -13,16 +11,10 @@ import pytest
 import playfield
 from playfield.core import limits
 from playfield.runs.checkpoints import Checkpoints
-from tests.helpers import assert_same_runs, rows, wait_until
+from tests.helpers import assert_same_runs, free_port, rows, torchrun, wait_until
 
 DASK = Path(sys.executable).with_name("dask")
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @pytest.fixture
@@ -70,13 +62,6 @@ def test_an_unreachable_cluster_is_a_clear_error(cli, monkeypatch):
         False,
     )
     assert "torchrun" in cli("train", "cartpole", "--cluster", "tcp://127.0.0.1:1").err
-
-
-def torchrun(*words):
-    place = ["--master-addr", "127.0.0.1", "--master-port", str(free_port())]
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", *place]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    return subprocess.Popen([*launch, *words], env=environment, stdout=subprocess.PIPE, text=True)
 
 
 SCRIPT = """

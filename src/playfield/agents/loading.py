@@ -14,6 +14,7 @@ _KINDS = {
     "action-values": ("valuing", "ValuePolicy"),
     "decision-values": ("valuing", "ValuePolicy"),
     "evolved": ("evolved", "EvolvedPolicy"),
+    "registered": ("registered", "RegisteredPolicy"),
     "sequences": ("sequences", "SequencePolicy"),
     "table": ("table", "TablePolicy"),
 }

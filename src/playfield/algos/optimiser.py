@@ -62,6 +62,11 @@ class Optimiser:
             "square": [torch.zeros_like(p) for p in self._others],
             "steps": [torch.zeros((), device=p.device) for p in self._others],
         }
+        if settings.muon_every > 1:
+            sides = [min(p.flatten(1).shape) for p in self._matrices]
+            self._memory["whitener"] = [torch.zeros(side, side, device=device) for side in sides]
+            self._memory["length"] = [torch.zeros((), device=device) for _ in sides]
+            self._memory["age"] = [torch.zeros((), dtype=torch.int64)]
 
     def step(self, loss: Tensor, rate: float) -> None:
         parameters = self._matrices + self._others
@@ -79,24 +84,38 @@ class Optimiser:
             if not math.isfinite(norm):
                 raise diverged()
             shrink = max(1.0, norm / settings.max_grad_norm)
-            for matrix, gradient, momentum in zip(
-                self._matrices, gradients, self._memory["momentum"], strict=False
-            ):
-                momentum.mul_(_MOMENTUM).add_(gradient, alpha=1 / shrink)
-                ahead = torch.add(gradient, momentum, alpha=_MOMENTUM * shrink)
-                self._muon(matrix, ahead.flatten(1), rate * settings.muon_ratio)
+            for i, momentum in enumerate(self._memory["momentum"]):
+                momentum.mul_(_MOMENTUM).add_(gradients[i], alpha=1 / shrink)
+                ahead = torch.add(gradients[i], momentum, alpha=_MOMENTUM * shrink)
+                self._muon(i, ahead.flatten(1).to(self._precision), rate * settings.muon_ratio)
+            if settings.muon_every > 1:
+                self._memory["age"][0].add_(1).remainder_(settings.muon_every)
             rest = self._rmsprop if settings.optimiser == "rmsprop" else self._adam
             rest(gradients[len(self._matrices) :], rate, shrink)
 
-    def _muon(self, weights: Tensor, direction: Tensor, rate: float) -> None:
-        direction = direction.to(self._precision)
+    def _muon(self, i: int, direction: Tensor, rate: float) -> None:
+        weights, kept = self._matrices[i], 1 - rate * self._settings.decay
         wide = len(direction) <= direction.shape[1]
+        if self._settings.muon_every > 1:
+            change = self._whitened(i, direction) if wide else self._whitened(i, direction.T).T
+            weights.mul_(kept).sub_(change.reshape(weights.shape), alpha=rate)
+            return
         factors = (whitener(direction), direction) if wide else (direction, whitener(direction.T).T)
-        kept = 1 - rate * self._settings.decay
         if weights.ndim == 2 and self._precision == weights.dtype:
             weights.addmm_(*factors, beta=kept, alpha=-rate)
         else:
             weights.mul_(kept).sub_(torch.mm(*factors).view(weights.shape), alpha=rate)
+
+    def _whitened(self, i: int, wide: Tensor) -> Tensor:
+        """An old whitener magnifies whatever is new, so its result is held to its first length."""
+        square, length = self._memory["whitener"][i], self._memory["length"][i]
+        if fresh := not self._memory["age"][0]:
+            square.copy_(whitener(wide))
+        change = square.to(wide.dtype) @ wide
+        if fresh:
+            length.copy_(change.norm())
+            return change
+        return change.mul_(length / (change.norm() + 1e-20))
 
     def _rmsprop(self, gradients: Sequence[Tensor], rate: float, shrink: float) -> None:
         """The centred form of Mnih et al. 2015, whose floor lies under the root."""

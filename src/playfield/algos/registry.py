@@ -1,6 +1,7 @@
 """Each learner's name, settings and class. This module imports without torch."""
 
 import importlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -25,8 +26,8 @@ class Algo:
     summary: str
     settings: Any
     """A frozen dataclass of settings, with a method `threads(cores, pictures)`."""
-    learner: str
-    """module:name under this package, called with the settings and a Context."""
+    learner: str | Callable[[Any, "Context"], "Learner"]
+    """Called with the settings and a Context. Text is module:name under this package."""
     kinds: tuple[str, ...] = ()
     """Tags by which a preset can address it together with its relatives."""
     keeps_objectives: bool = False
@@ -35,6 +36,8 @@ class Algo:
     """Otherwise, in a game with several seats, it gets opponents or self-play."""
 
     def build(self, settings: Any, context: "Context") -> "Learner":
+        if callable(self.learner):
+            return self.learner(settings, context)
         module, _, name = f"{__package__}.{self.learner}".partition(":")
         learner: Learner = getattr(importlib.import_module(module), name)(settings, context)
         return learner

@@ -24,6 +24,9 @@ class DescentSettings:
         "muon", "muon has the hidden layers, and Adam the rest. rmsprop is the DQN paper's."
     )
     muon_ratio: float = setting(5.0, "Muon's rate, as a multiple of lr.", 0, 1000)
+    muon_every: int = setting(
+        1, "Gradient steps that share one whitening, which is most of Muon's cost.", 1, 1000
+    )
     decay: float = setting(0.0, "Muon's weight decay, as a multiple of its rate.", 0, 100)
     schedule: Literal["linear", "constant"] = setting("linear", "linear takes the rate down to 0.")
     warmup: int = setting(0, "Steps over which the rate rises from 0.", 0, 10**12)

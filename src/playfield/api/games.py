@@ -1,4 +1,4 @@
-"""Making a game outside training: for other libraries, and for `playfield check`."""
+"""Making a game outside training: for the user's own loop, other libraries and `check`."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -9,12 +9,14 @@ import gymnasium
 from playfield.arena.conformance import Finding, check_game
 from playfield.core.errors import BadInputError
 from playfield.core.game import Game
+from playfield.core.machine import check_memory, usable_cores
 from playfield.core.settings import flag, plain_keys
-from playfield.games.build import choose_workers, open_game, probe_game
+from playfield.games.build import choose_workers, memory_for_copies, open_game, probe_game
 from playfield.games.exported import GymnasiumGame
 from playfield.games.names import GameLike, look_up
 from playfield.games.recipe import GameName, Recipe
 from playfield.games.settings import Aids, Rivalry, Rules, ViewSettings
+from playfield.games.transforms.careful import Careful
 from playfield.games.zoo.catalogue import import_pettingzoo
 from playfield.runs.config import make_recipe
 from playfield.runs.layers import Layer, merge
@@ -40,6 +42,22 @@ def plain_recipe(
     usual = {key: value for key, value in usual.items() if key in Rules.__dataclass_fields__}
     layers = (Layer(game=dict(values)) for values in (usual, remembered or {}, game.rules, given))
     return make_recipe(game, merge(layers).game, levels)
+
+
+def make(
+    game: GameLike,
+    copies: int = 1,
+    *,
+    render: bool = False,
+    levels: Sequence[str] = (),
+    game_settings: Mapping[str, Any] | None = None,
+) -> Careful:
+    """Copies of any game as one Game, with its rules and nothing else. See docs/extending.md."""
+    recipe = plain_recipe(look_up(game), {"copies": copies, **(game_settings or {})}, levels)
+    probe, copies = probe_game(recipe), recipe.settings.hosting.copies
+    workers = choose_workers(recipe, probe, copies, usable_cores(None), render=render)
+    check_memory({"copies": memory_for_copies(probe, copies, workers)})
+    return Careful(open_game(recipe, probe, copies, workers, render=render))
 
 
 def make_gymnasium(

@@ -5,16 +5,17 @@ from typing import Any
 
 from playfield.api.agent import Agent
 from playfield.api.games import plain_recipe
-from playfield.api.pairing import AgentLike
+from playfield.api.pairing import AgentLike, player_of
 from playfield.arena.evaluation import open_for_scoring
 from playfield.arena.table import Contestant
 from playfield.arena.tournament import Match, hold, round_robin
 from playfield.core.errors import BadInputError
 from playfield.core.machine import usable_cores
+from playfield.core.policy import Policy
 from playfield.core.settings import parse
 from playfield.games.build import probe_game
 from playfield.games.names import GameLike, look_up
-from playfield.runs.contestants import check_fit, contestant
+from playfield.runs.contestants import check_fit
 from playfield.runs.finding import expand
 from playfield.runs.settings import MatchSettings
 from playfield.ui.progress import counting_games
@@ -44,7 +45,8 @@ def match(
             check_fit(agent._label, agent._file.spec, spec)
             contestants.append(Contestant(agent._label, agent._policy))
         else:
-            contestants += [contestant(name, spec, recipe) for name in expand(str(agent))]
+            each: list[Any] = [agent] if isinstance(agent, Policy) else expand(str(agent))
+            contestants += [player_of(one, spec, recipe) for one in each]
     if len(contestants) < 2:
         raise BadInputError("A match needs two agents or more. Add one, such as random.")
     lineups = round_robin(len(contestants), spec.seats, settings.games)

@@ -7,11 +7,14 @@ from typing import Any
 
 from playfield.agents.files import AgentFile
 from playfield.agents.own import split_reference
+from playfield.agents.registered import CheckedPolicy
 from playfield.agents.scripted import SCRIPTED, RecordedPolicy, is_scripted
 from playfield.api.agent import Agent
 from playfield.api.games import plain_recipe
 from playfield.arena.table import Contestant
 from playfield.core.errors import BadInputError
+from playfield.core.game import GameSpec
+from playfield.core.policy import Policy
 from playfield.core.settings import as_values, parse
 from playfield.core.usercode import UntrustedCodeError
 from playfield.games.build import probe_game
@@ -24,7 +27,7 @@ from playfield.runs.contestants import check_fit, contestant, opponents_for
 from playfield.runs.play_logs import Replay, is_play_log, read_play_log
 from playfield.runs.settings import ScoringSettings
 
-AgentLike = Agent | str | Path
+AgentLike = Agent | Policy | str | Path
 _UNCHANGED = (None, None, True)
 
 
@@ -51,7 +54,7 @@ def pair(
         return _replay(Path(str(agent)), game_settings)
     if is_play_log(agent):
         return _replay_log(Path(str(agent)), game, trust_code)
-    if is_scripted(agent) or split_reference(agent):
+    if isinstance(agent, Policy) or is_scripted(agent) or split_reference(agent):
         if game is None and is_scripted(agent):
             game = SCRIPTED[str(agent).lower().partition(":")[0]].game or None
         if game is None:
@@ -61,7 +64,7 @@ def pair(
         recipe = plain_recipe(look_up(game), game_settings, settings.levels)
         probe = probe_game(recipe)
         opponents = opponents_for(settings.opponents, probe.spec, recipe)
-        return Pairing(contestant(str(agent), probe.spec, recipe), opponents, recipe, probe)
+        return Pairing(player_of(agent, probe.spec, recipe), opponents, recipe, probe)
     loaded = agent if isinstance(agent, Agent) else Agent(agent)
     file, label = loaded._file, loaded._label
     named = _stored_game(file.spec.name, label, game, trust_code)
@@ -76,6 +79,12 @@ def pair(
         policy = replace(policy, greedy=settings.greedy)
     opponents = opponents_for(settings.opponents, probe.spec, recipe)
     return Pairing(Contestant(label, policy), opponents, recipe, probe)
+
+
+def player_of(agent: AgentLike, spec: GameSpec, recipe: Recipe) -> Contestant:
+    if isinstance(agent, Policy):
+        return Contestant(type(agent).__name__, CheckedPolicy(agent, spec.actions))
+    return contestant(str(agent), spec, recipe)
 
 
 def _replay(path: Path, game_settings: Mapping[str, Any] | None) -> Pairing:

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from playfield.api.agent import Agent
 from playfield.api.pairing import AgentLike, Pairing, pair
 from playfield.api.scoring import score_pairing, scoring_settings
 from playfield.arena.evaluation import Evaluation, NoGameEndedError
@@ -79,7 +78,7 @@ def watch(
 
     pairing = paired()
     if follow:
-        if isinstance(agent, Agent):
+        if not isinstance(agent, str | Path):
             raise BadInputError("To follow a run, name its folder.")
         latest = _Latest(find_agent_file(Path(agent)), lambda: paired().agent.policy)
         pairing = replace(pairing, agent=Contestant(pairing.agent.name, latest))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -67,6 +67,7 @@ def spread(values: np.ndarray, playing: np.ndarray) -> np.ndarray:
     return everyone
 
 
+@runtime_checkable
 class Policy(Protocol):
     def start(self, rows: int) -> Any:
         """The memory of `rows` players. The caller holds it, so one policy can serve many.

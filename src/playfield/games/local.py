@@ -4,6 +4,7 @@ import importlib
 from types import ModuleType
 
 from playfield.core.game import Game
+from playfield.games import batched
 from playfield.games.recipe import Order, Probe, Recipe
 from playfield.games.source import Marker, Source
 from playfield.games.transforms.frames import FrameRules
@@ -24,6 +25,8 @@ EMULATORS = ("atari", "retro")
 
 
 def _family(recipe: Recipe) -> ModuleType:
+    if recipe.game.family == "user" and batched.class_of(recipe.game):
+        return batched
     return importlib.import_module(_FAMILIES[recipe.game.family])
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -51,6 +52,20 @@ _GROUPS = {
 }
 
 
+_REGISTERED: dict[str, Callable[..., Any]] = {}
+
+
+def register_game(name: str, game: Callable[..., Any]) -> None:
+    """Give a class or function that makes a game a name, for the rest of this process."""
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w-]*", name):
+        raise BadInputError(f"{name!r} cannot name a game. Use letters, digits, - and _.")
+    if _match(name, [*BUILT_IN, *roms.names(), _SEVERAL_ATARI_GAMES, *gymnasium.registry]):
+        raise BadInputError(f"There is a game called {name} already. Choose another name.")
+    if not callable(game):
+        raise BadInputError(f"Register a class or function that makes the game, not {game!r}.")
+    _REGISTERED[name] = game
+
+
 def _squash(name: str) -> str:
     return name.lower().replace("-", "").replace("_", "")
 
@@ -66,7 +81,7 @@ def names_code(name: str) -> bool:
 
 
 def is_own_game(name: str) -> bool:
-    return name.startswith(_FROM_PYTHON) or names_code(name)
+    return name.startswith(_FROM_PYTHON) or name in _REGISTERED or names_code(name)
 
 
 def look_up(game: GameLike) -> GameName:
@@ -79,6 +94,9 @@ def look_up(game: GameLike) -> GameName:
             "Playfield makes its own copies: pass `lambda: MyGame(...)`."
         )
     name = str(game)
+    if name in _REGISTERED:
+        own = _FROM_PYTHON + name  # which no preset is called
+        return GameName(name=name, family="user", preset=own, factory=_REGISTERED[name])
     if built_in := _match(name, list(BUILT_IN)):
         return GameName(name=built_in, family="builtin")
     if rom := _match(name, [*roms.names(), _SEVERAL_ATARI_GAMES]):
@@ -156,7 +174,7 @@ def _known_names() -> list[str]:
         if not str(spec.entry_point).startswith(("ale_py", "shimmy", "<function _raise"))
         and spec.namespace not in ("phys2d", "tabular")  # these need JAX
     ]
-    return [*BUILT_IN, *roms.names(), *sorted(ids)]
+    return [*BUILT_IN, *_REGISTERED, *roms.names(), *sorted(ids)]
 
 
 def _atari(name: str, **rules: Any) -> GameName:

@@ -83,7 +83,7 @@ def settle(
             "A contest server has no second game to evaluate on. Leave out --eval-every."
         )
     chosen = [look_up_preset(given.run.pop("preset"))] if "preset" in given.run else []
-    algo = look_up_algo(given.algo.pop("name", algo_of([*chosen, game.name]) or DEFAULT_ALGO))
+    algo = look_up_algo(given.algo.pop("name", algo_of([*chosen, *game.presets]) or DEFAULT_ALGO))
     # The objectives' names are not known until the game has been looked at.
     by_name = given.game.pop("weights") if are_named(given.game.get("weights")) else None
 

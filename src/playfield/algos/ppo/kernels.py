@@ -108,7 +108,7 @@ def loss_gradient(
     for n in range(rows):
         action, advantage, share = int(batch[n, 0]), batch[n, 2], batch[n, 4] / rows
         log_ratio, error = log_chances[action, n] - batch[n, 1], outputs[options, n] - batch[n, 3]
-        ratio = np.exp(log_ratio)
+        ratio = np.float64(np.exp(log_ratio))  # as the clip is, or equal sides would round apart
         free, held = ratio * advantage, min(max(ratio, 1 - clip), 1 + clip) * advantage
         pull, entropy = free if free <= held else 0.0, 0.0
         for a in range(options):

@@ -1,6 +1,5 @@
-"""Small games beside Stable-Baselines3, and how quickly the command answers."""
+"""How quickly the command answers, its memory over time, and LunarLander beside a peer."""
 
-import argparse
 import statistics
 import subprocess
 import time
@@ -18,15 +17,11 @@ def start_up() -> None:
         print(f"playfield {' '.join(words)}: {statistics.median(times):.2f} s")
 
 
-def cartpole() -> None:
-    with measure.train("cartpole", "--seed", 0) as training:
-        own, gymnasiums = training.evaluate(100), training.evaluate(100, "--game", "CartPole-v1")
-    peer = sb3.cartpole_speed()
-    print(
-        f"cartpole: {training.speed:,.0f} steps/s, {training.speed / peer:.1f} times "
-        f"Stable-Baselines3's {peer:,.0f}. After {training.seconds:.1f} s of training it scores "
-        f"{own['mean']:.0f}, and {gymnasiums['mean']:.0f} on CartPole-v1."
-    )
+def memory() -> None:
+    with measure.train("pong", "--seed", 0, "--steps", "1e9", "--minutes", 10) as training:
+        for minute in range(1, 11):
+            peak = max(used for seconds, used in training.memory if seconds // 60 == minute - 1)
+            print(f"minute {minute}: peak {peak / 1e6:.0f} MB")
 
 
 def lunar_lander() -> None:
@@ -46,10 +41,4 @@ def lunar_lander() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"start-up": start_up, "cartpole": cartpole, "lunar-lander": lunar_lander}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    chosen = parser.parse_args().only
-    print(f"bare emulator: {measure.bare_emulator_speed():.0f} Pong steps/s")
-    for name in chosen:
-        parts[name]()
+    measure.run_parts(__doc__, start_up, memory, lunar_lander)

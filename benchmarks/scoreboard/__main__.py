@@ -1,0 +1,68 @@
+"""Playfield and its peers side by side, on two cores. Writes the top of docs/performance.md.
+
+Finished runs are kept, so the same command goes on after a stop. Delete the folder to start again.
+"""
+
+import argparse
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import psutil
+
+from benchmarks import measure
+from benchmarks.scoreboard import entries, page
+from benchmarks.scoreboard.entries import Entry
+
+
+def planned(folder: Path, peer_minutes: float) -> Iterator[tuple[str, Callable[[], Entry]]]:
+    def ours(name: str, command: str, games: int = 30) -> tuple[str, Callable[[], Entry]]:
+        agent = folder / f"{name}.safetensors"
+        return name, partial(entries.playfield, *command.split(), games=games, keep=agent)
+
+    for seed in page.SEEDS:
+        yield ours(f"pong-{seed}", f"pong --seed {seed}")
+    for game in page.TARGETS:
+        yield ours(f"{game}-0", f"{game} --seed 0")
+    for seed in page.SEEDS:
+        yield ours(f"sticky-{seed}", f"pong --seed {seed} --game.sticky 0.25")
+    yield ours("one-core", "pong --seed 0 --steps 40k --cores 1", games=0)
+    yield ours("nature", "pong --seed 0 --steps 16k --preset deepmind", games=0)
+    yield ours("cartpole", "cartpole --seed 0", games=100)
+    yield "sb3-cartpole", entries.sb3_cartpole
+    for game in page.RIVALLED:
+        yield f"sb3-{game}", partial(entries.sb3, game, peer_minutes)
+        if entries.SAMPLE_FACTORY_PYTHON.exists():
+            yield f"sf-{game}", partial(entries.sample_factory, game, peer_minutes)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, default=Path("runs/scoreboard"))
+    parser.add_argument("--peer-minutes", type=float, default=page.MINUTES)
+    parser.add_argument("--only", nargs="+", default=[""], help="the start of each run's name")
+    arguments = parser.parse_args()
+    process = psutil.Process()
+    process.cpu_affinity(process.cpu_affinity()[:2])
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    for name, run in planned(arguments.folder, arguments.peer_minutes):
+        path = arguments.folder / f"{name}.json"
+        if name.startswith(tuple(arguments.only)) and not path.exists():
+            before = measure.bare_emulator_speed(1.5)
+            entry = run()
+            entry.bare = (before + measure.bare_emulator_speed(1.5)) / 2
+            path.with_suffix(".partial").write_text(json.dumps(asdict(entry)))
+            path.with_suffix(".partial").replace(path)
+            print(
+                f"{name}: {entry.score} in {entry.seconds:.0f} s, {entry.speed:,.0f} steps/s, "
+                f"bare emulator {entry.bare:,.0f}",
+                flush=True,
+            )
+    kept = sorted(arguments.folder.glob("*.json"))
+    page.write({path.stem: Entry(**json.loads(path.read_text())) for path in kept})
+
+
+if __name__ == "__main__":
+    main()

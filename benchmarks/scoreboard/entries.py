@@ -1,0 +1,102 @@
+"""One timed run of Playfield or a peer, as the scoreboard keeps it."""
+
+import re
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import measure
+
+PLAYFIELD, SB3, SAMPLE_FACTORY = "Playfield", "Stable-Baselines3", "Sample Factory"
+SAMPLE_FACTORY_PYTHON = Path(".venv/sample-factory/bin/python")
+_FRAMES_A_STEP = 4
+
+
+@dataclass
+class Entry:
+    steps: int
+    seconds: float
+    """Start-up included."""
+    speed: float
+    """Steps a second once started."""
+    score: float | None = None
+    ci95: list[float] = field(default_factory=list)
+    curve: list[tuple[float, float]] = field(default_factory=list)
+    """Seconds since the command began, and the score in training."""
+    spent: dict[str, float] = field(default_factory=dict)
+    """Seconds, by phase."""
+    memory: int = 0
+    bare: float = 0.0
+
+
+def thinned(games: list[tuple[float, float]], points: int = 30) -> list[tuple[float, float]]:
+    """The mean of the games that ended in each stretch of time."""
+    stretches: dict[int, list[tuple[float, float]]] = {}
+    for game in games:
+        stretches.setdefault(int(game[0] / games[-1][0] * (points - 0.01)), []).append(game)
+    return [(each[-1][0], statistics.fmean(s for _, s in each)) for each in stretches.values()]
+
+
+def playfield(*words: object, games: int = 30, keep: Path | None = None) -> Entry:
+    with measure.train(*words) as training:
+        result = training.evaluate(games) if games else {"mean": None, "ci95": []}
+        start_up, log = training.wall_seconds - training.seconds, training.log("metrics.csv")
+        played = training.log("episodes.csv")
+        if keep:
+            keep.write_bytes((training.run / "agent.safetensors").read_bytes())
+    return Entry(
+        steps=training.steps,
+        seconds=training.wall_seconds,
+        speed=training.speed,
+        score=result["mean"],
+        ci95=result["ci95"],
+        curve=thinned([(start_up + float(g["seconds"]), float(g["score"])) for g in played]),
+        spent={
+            phase: sum(float(row[f"{phase}_seconds"] or 0) for row in log)
+            for phase in ("game", "act", "learn")
+        },
+        memory=max(used for _, used in training.memory),
+    )
+
+
+def sb3(game: str, minutes: float) -> Entry:
+    start = time.perf_counter()
+    from benchmarks import sb3
+
+    steps, speed, games = sb3.atari(game, start, 60 * minutes)
+    score = statistics.fmean(score for _, score in games[-30:]) if games else None
+    return Entry(steps, time.perf_counter() - start, speed, score, curve=thinned(games))
+
+
+def sb3_cartpole() -> Entry:
+    from benchmarks import sb3
+
+    return Entry(0, 0, sb3.cartpole_speed())
+
+
+def sample_factory(game: str, minutes: float) -> Entry:
+    """Its own Atari example, with a worker for each of two cores and its usual eight games."""
+    flags = f"--env=atari_{game} --device=cpu --seed=0 --num_workers=2 --num_envs_per_worker=4"
+    flags += f" --train_for_seconds={round(60 * minutes)} --stats_avg=30"
+    with TemporaryDirectory() as folder:
+        began = datetime.now()
+        words = [SAMPLE_FACTORY_PYTHON, "-m", "sf_examples.atari.train_atari", *flags.split()]
+        log = subprocess.check_output(
+            [*words, f"--train_dir={folder}"], stderr=subprocess.STDOUT, text=True
+        )
+
+    def logged(pattern: str) -> list[tuple[float, float]]:
+        found = re.findall(r"\[(\d{4}-[\d :,-]+)\]\[\d+\] .*" + pattern, log)
+        return [((datetime.fromisoformat(at) - began).total_seconds(), float(x)) for at, x in found]
+
+    # The count moves once an update, so the speed is taken between the reports in which it moved.
+    counts = {frames: at for at, frames in reversed(logged(r"Total num frames: ([1-9]\d*)"))}
+    first, last = min(counts), max(counts)
+    speed = (last - first) / _FRAMES_A_STEP / (counts[last] - counts[first])
+    curve = logged(r"Avg episode reward: \[\(0, '(-?[\d.]+)'")
+    score = curve[-1][1] if curve else None
+    return Entry(int(last) // _FRAMES_A_STEP, counts[last], speed, score, curve=thinned(curve))

@@ -1,0 +1,152 @@
+"""The scoreboard's tables and picture. What has not been run is left out."""
+
+import re
+import statistics
+from collections.abc import Iterable
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from benchmarks.scoreboard.entries import PLAYFIELD, SAMPLE_FACTORY, SB3, Entry
+
+Board = dict[str, Entry]
+
+DOCS = Path(__file__).parents[2] / "docs"
+SEEDS, MINUTES = range(5), 10
+# The first four are RL Zoo's PPO after a million steps.
+TARGETS = {
+    "breakout": 26,
+    "qbert": 748,
+    "seaquest": 841,
+    "space_invaders": 377,
+    "boxing": 50,
+    "freeway": 27,
+}
+RIVALLED = ("pong", "breakout", "qbert")
+_PEERS = {"sb3": SB3, "sf": SAMPLE_FACTORY}
+_COLOURS = {PLAYFIELD: "#0072b2", SB3: "#d55e00", SAMPLE_FACTORY: "#009e73"}
+_RUN = "steps | time | steps a second | bare emulator | ratio"
+
+
+def _table(heading: str, rows: Iterable[tuple[object, ...]]) -> str:
+    lines = [f"| {' | '.join(map(str, row))} |" for row in rows]
+    return "\n".join([f"| {heading} |", "|---" * (heading.count("|") + 1) + "|", *lines])
+
+
+def _number(score: float | None) -> str:
+    return "no game ended" if score is None else f"{score:,.{0 if abs(score) >= 100 else 1}f}"
+
+
+def _score(entry: Entry) -> str:
+    return "{} ({} to {})".format(*map(_number, (entry.score, *entry.ci95)))
+
+
+def _run(entry: Entry) -> tuple[str, ...]:
+    pace = f"{entry.speed:,.0f}", f"{entry.bare:,.0f}", f"{entry.speed / entry.bare:.2f}"
+    return f"{entry.steps:,}", f"{entry.seconds:.0f} s", *pace
+
+
+def _seeds(board: Board, name: str) -> dict[int, Entry]:
+    return {seed: board[f"{name}-{seed}"] for seed in SEEDS if f"{name}-{seed}" in board}
+
+
+def pong(board: Board) -> str:
+    rows = []
+    for name, sticky in (("pong", 0), ("sticky", 0.25)):
+        runs = _seeds(board, name)
+        rows += [(sticky, seed, _score(entry), *_run(entry)) for seed, entry in runs.items()]
+        if len(runs) > 1:
+            score, seconds = (
+                statistics.median(getattr(entry, key) for entry in runs.values())
+                for key in ("score", "seconds")
+            )
+            rows.append(
+                (sticky, "median", f"**{score:.1f}**", "", f"**{seconds:.0f} s**", *[""] * 3)
+            )
+    return _table(f"sticky actions | seed | score (95% interval) | {_RUN}", rows)
+
+
+def games(board: Board) -> str:
+    rows = (
+        (f"`{game}`", _score(entry), target, *_run(entry))
+        for game, target in TARGETS.items()
+        for entry in _seeds(board, game).values()
+    )
+    return _table(f"game | score (95% interval) | to beat | {_RUN}", rows)
+
+
+def peers(board: Board) -> str:
+    rows = []
+    for game in RIVALLED:
+        for key, name in _PEERS.items():
+            if entry := board.get(f"{key}-{game}"):
+                reach = f"{entry.steps + entry.speed * (60 * MINUTES - entry.seconds):,.0f}"
+                if entry.seconds < 0.95 * 60 * MINUTES:
+                    reach += ", extrapolated"
+                million = f"{1e6 / entry.speed / 60:.0f} min"
+                rows.append((name, f"`{game}`", _number(entry.score), *_run(entry), reach, million))
+    return _table(
+        f"peer | game | score | {_RUN} | steps in {MINUTES} minutes | "
+        "a million steps, extrapolated",
+        rows,
+    )
+
+
+def speed(board: Board) -> str:
+    rows = []
+    for name, peer, title in (
+        ("one-core", "", "`pong --cores 1`"),
+        ("nature", "sb3-pong", "`pong --preset deepmind`"),
+        ("cartpole", "sb3-cartpole", "`cartpole`"),
+    ):
+        if ours := board.get(name):
+            theirs = board.get(peer)
+            beside = (
+                (f"{theirs.speed:,.0f}", f"{ours.speed / theirs.speed:.1f}") if theirs else None
+            )
+            rows.append((title, f"{ours.speed:,.0f}", f"{ours.bare:,.0f}", *(beside or ("", ""))))
+    return _table(f"`playfield train` | steps a second | bare emulator | {SB3} | times that", rows)
+
+
+def shares(board: Board) -> str:
+    rows = []
+    for name, title, cores in (("one-core", "one", 1), ("pong-0", "two", 2)):
+        if entry := board.get(name):
+            whole, emulator = cores * entry.steps / entry.speed, entry.steps / entry.bare
+            parts = (emulator, entry.spent["act"], entry.spent["learn"])
+            cells = (f"{part / whole:.0%}" for part in (*parts, whole - sum(parts)))
+            rows.append((title, *cells, f"{entry.memory / 1e6:,.0f} MB"))
+    heading = "cores | emulator | network, acting | network, learning | all else | peak memory"
+    return _table(heading, rows)
+
+
+def picture(board: Board) -> Figure:
+    figure = Figure(figsize=(11, 5.4), layout="constrained")
+    *panels, spare = figure.subplots(2, 4).flat
+    lines = {}
+    for axes, game in zip(panels, ("pong", *TARGETS), strict=True):
+        runs = [(PLAYFIELD, entry) for entry in _seeds(board, game).values()]
+        runs += [
+            (name, board[f"{key}-{game}"])
+            for key, name in _PEERS.items()
+            if f"{key}-{game}" in board
+        ]
+        for name, entry in runs:
+            minutes, scores = [at / 60 for at, _ in entry.curve], [s for _, s in entry.curve]
+            (lines[name],) = axes.plot(minutes, scores, ".-", color=_COLOURS[name], ms=2, lw=1.4)
+        lines["to beat"] = axes.axhline(TARGETS.get(game, 18), color="grey", ls="--", lw=1)
+        axes.set(title=game.replace("_", " ").title(), xlabel="minutes", xlim=(0, MINUTES))
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.supylabel("score in training", fontsize="medium")
+    spare.axis("off")
+    spare.legend(lines.values(), lines.keys(), loc="center", frameon=False)
+    return figure
+
+
+def write(board: Board) -> None:
+    text = (page := DOCS / "performance.md").read_text()
+    for part in (pong, games, peers, speed, shares):
+        begin, end = f"<!-- scoreboard: {part.__name__} -->", "<!-- end -->"
+        text = re.sub(f"{begin}.*?{end}", f"{begin}\n{part(board)}\n{end}", text, flags=re.DOTALL)
+    page.write_text(text)
+    picture(board).savefig(DOCS / "scoreboard.png", dpi=90)

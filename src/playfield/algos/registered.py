@@ -1,0 +1,65 @@
+"""A learner of the user's own. It is handed a Player, and its policy gets the same view."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from playfield.agents.registered import RegisteredPolicy
+from playfield.algos.context import Context
+from playfield.algos.player import Player
+from playfield.core.errors import BadInputError
+from playfield.core.game import Step
+from playfield.core.learner import Advance, Learner
+from playfield.core.machine import check_memory
+from playfield.core.state import Tree
+from playfield.games.build import choose_workers, memory_for_copies
+from playfield.games.transforms.careful import checked_actions
+
+
+class CheckedPlayer(Player):
+    @property
+    def legal(self) -> np.ndarray | None:
+        return self.facts.get("legal")
+
+    def step(self, actions: Any) -> Step:
+        everyone = np.ones(self.spec.copies, bool)
+        return super().step(checked_actions(self.spec.actions, actions, everyone, self.legal))
+
+
+class Registered:
+    def __init__(
+        self, name: str, make: Callable[..., Learner], settings: Any, context: Context
+    ) -> None:
+        if context.network is not None or context.init is not None:
+            raise BadInputError(f"{name} makes its own network. Leave out network= and init=.")
+        self._name, self._view = name, context.view
+        workers = choose_workers(context.recipe, context.probe, context.copies, context.cores)
+        check_memory({"--game.copies": memory_for_copies(context.probe, context.copies, workers)})
+        with ExitStack() as stack:
+            self._player = CheckedPlayer(stack.enter_context(context.open_game(workers)))
+            self._inner = make(self._player, settings, context.seed)
+            stack.callback(self._inner.close)
+            self._held = stack.pop_all()
+        self.spec = self._player.spec
+        self.metric_names = tuple(getattr(self._inner, "metric_names", ()))
+
+    def advance(self, done: float) -> Advance:
+        advance = self._inner.advance(done)
+        if not isinstance(advance, Advance):
+            raise BadInputError(f"{self._name}'s advance() must return player.report(metrics).")
+        return advance
+
+    def policy(self) -> RegisteredPolicy:
+        return RegisteredPolicy(self._view, self._name, self._inner.policy())
+
+    def state(self) -> Tree:
+        return {"own": self._inner.state(), "player": self._player.state()}
+
+    def restore(self, state: Tree) -> str | None:
+        inexact = self._player.restore(state["player"])
+        return self._inner.restore(state["own"]) or inexact
+
+    def close(self) -> None:
+        self._held.close()

@@ -1,0 +1,109 @@
+"""The user's own subclass of Game, as a source. Nothing that it returns is taken on trust."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from playfield.core import usercode
+from playfield.core.errors import BadInputError, GameError
+from playfield.core.game import Game, GameSpec, Step
+from playfield.core.spaces import learnable
+from playfield.core.state import Tree, fill, snapshot
+from playfield.games.gym.results import blame
+from playfield.games.recipe import GameName, Order, Probe, Recipe
+from playfield.games.source import Marker, Source
+
+_SET_BY_US = ("moved", "fresh", "frames", "closed")
+_OUTCOMES = ("reward", "terminated", "truncated")
+
+
+@contextmanager
+def _blaming() -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise blame(error, None) from error
+
+
+def class_of(game: GameName) -> Any:
+    """The Game subclass that one of the user's own games names, or None."""
+    maker = game.factory
+    if maker is None and game.name.rpartition(":")[2].isidentifier():
+        with _blaming():
+            maker = usercode.load(game.name)
+    return maker if isinstance(maker, type) and issubclass(maker, Game) else None
+
+
+def _construct(recipe: Recipe, copies: int) -> Game:
+    recipe.observation("default")
+    with _blaming():
+        game: Game = class_of(recipe.game)(copies=copies, **recipe.rules.arg)
+    if not isinstance(getattr(game, "spec", None), GameSpec) or game.spec.copies != copies:
+        raise BadInputError(
+            f"{recipe.game.name} must set self.spec to a GameSpec with the copies that it is given."
+        )
+    return game
+
+
+def describe(recipe: Recipe) -> Probe:
+    with closing(_construct(recipe, 1)) as game:
+        for space in (game.spec.observation_space, game.spec.action_space):
+            learnable(space, None)
+        return Probe(spec=replace(game.spec, name=recipe.game.name, levels=()))
+
+
+class Batched(Source):
+    def __init__(self, order: Order, marker: Marker) -> None:
+        super().__init__(order, marker)
+        self._game = _construct(order.recipe, self.spec.copies)
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        self.marker.mark(0)
+        with _blaming():
+            return getattr(self._game, method)(*arguments)
+
+    def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
+        self.begin_reset(which)
+        return self._take(self._call("reset", which, seeds, levels), which, _SET_BY_US + _OUTCOMES)
+
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        self.begin_step(active)
+        return self._take(self._call("step", actions, active), active, _SET_BY_US)
+
+    def _take(self, step: Any, rows: np.ndarray, ignored: tuple[str, ...]) -> Step:
+        if not isinstance(step, Step):
+            raise GameError(f"it returned a {type(step).__name__}. Return a Step.")
+        given = dict(step.arrays())
+        for name, array in self.now.arrays():
+            if (shape := np.shape(given.get(name, ()))) != array.shape:
+                raise GameError(
+                    f"its Step's {name} has shape {shape}, not {array.shape}. "
+                    "Start from Step.blank(self.spec), and fill that."
+                )
+            if name not in ignored:
+                array[rows] = given[name][rows]
+        return self.now.copy()
+
+    def render(self, copy: int) -> np.ndarray:
+        return np.asarray(self._call("render", copy), np.uint8)
+
+    def state(self) -> Tree:
+        own, copies = self._call("state"), self.spec.copies
+        # Rows are what lets a run resume with another number of workers.
+        if not isinstance(own, dict) or any(np.shape(a)[:1] != (copies,) for a in own.values()):
+            raise GameError("its state() must give a dict of arrays, with a row for each copy.")
+        arrays = {name: np.array(rows) for name, rows in own.items()}
+        return {"own": arrays, **snapshot(dict(self.now.arrays()))}
+
+    def restore(self, state: Tree) -> None:
+        fill(dict(self.now.arrays()), state)
+        self._call("restore", snapshot(state["own"]))
+
+    def close(self) -> None:
+        self._game.close()
+
+
+make = Batched

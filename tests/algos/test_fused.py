@@ -1,0 +1,51 @@
+"""The compiled update against autograd's."""
+
+import numpy as np
+import pytest
+import torch
+
+from playfield.algos.optimiser import Optimiser
+from playfield.algos.ppo import kernels
+from tests import probes
+from tests.helpers import assert_same_runs, quick_train, rows
+
+PLAIN = {"shared": True, "layer_norm": False, "hidden": "8,5", "optimiser": "adam", "epochs": 3}
+
+
+def train(game, out, **algo_settings):
+    settings = PLAIN | {"minibatch": 32, "overlap": False, "clip": 0.02} | algo_settings
+    return quick_train(game, 128, out=out, algo_settings=settings).path
+
+
+class MaskedNumbers(probes.Counter):
+    action_space = probes.spaces.Discrete(3)
+
+    def action_masks(self):
+        return np.array([True, False, True])
+
+
+@pytest.mark.parametrize("game", ["cartpole", MaskedNumbers])
+def test_its_gradients_are_autograds(game, monkeypatch):
+    gradients, calls, real = [], [], kernels.loss_gradient
+    monkeypatch.setattr(kernels, "loss_gradient", lambda *a: calls.append(1) or real(*a))
+
+    def note_and_wander(optimiser, gradient_of, rate):
+        """The same way in both runs, and far enough for the clip to matter."""
+        rng = np.random.default_rng(len(gradients) % 12)
+        gradients.append(torch.cat([gradient_of[p].flatten() for p in optimiser._others]))
+        for parameter in optimiser._others:
+            parameter.detach().add_(torch.tensor(rng.normal(0, 0.05, parameter.shape)))
+
+    monkeypatch.setattr(Optimiser, "follow", note_and_wander)
+    fused, usual = train(game, "fused", fused=True), train(game, "usual", fused=False)
+    assert len(calls) == 12
+    torch.testing.assert_close(gradients[:12], gradients[12:], atol=1e-4, rtol=1e-3)
+    assert 0 < float(rows(fused / "metrics.csv")[-1]["clipped"]) < 1
+    for name in ("policy_loss", "value_loss", "entropy", "kl"):
+        ours, theirs = (float(rows(run / "metrics.csv")[-1][name]) for run in (fused, usual))
+        assert ours == pytest.approx(theirs, abs=1e-3)
+
+
+def test_a_network_that_it_does_not_cover_gets_autograd():
+    runs = (train("cartpole", f"run-{fused}", fused=fused, layer_norm=True) for fused in (1, 0))
+    assert_same_runs(*runs)
