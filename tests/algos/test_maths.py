@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playfield.algos.optimiser import Optimiser, whitener
+from playfield.algos.ppo.noise import ActionNoise
 from playfield.algos.ppo.update import clipped_loss
 from playfield.algos.returns import RewardScale, ValueUnit, gae, lambda_returns
 from playfield.algos.rollouts import minibatches
@@ -58,6 +59,15 @@ def test_scaled_rewards_do_not_depend_on_the_games_units():
     reward, ended = np.random.default_rng(0).normal(size=(50, 4)), np.zeros((50, 4), bool)
     np.testing.assert_allclose(*(RewardScale(4, 0.9)(reward * unit, ended) for unit in (1e-3, 1e6)))
     assert not RewardScale(4, 0.9)(0 * reward, ended).any()
+
+
+def test_a_few_copies_keep_their_noise_at_first_and_none_later():
+    noise = ActionNoise(copies=5, width=2, longest=50, seed=0)
+    early, late = (
+        (np.diff(noise.draw(5000, done), axis=0) == 0).mean(axis=(0, 2)) for done in (0, 0.3)
+    )
+    assert early == pytest.approx(1 - 1 / 50 ** (np.linspace(0, 1, 5) ** 2), abs=0.03)
+    assert not late.any()
 
 
 def test_the_clip_stops_gains_but_never_losses():

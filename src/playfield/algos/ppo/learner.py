@@ -4,6 +4,7 @@ from playfield.agents.actor_critic import ActorCritic
 from playfield.agents.trained import NetworkPolicy
 from playfield.algos.context import Context
 from playfield.algos.ppo.fused import FusedCollector, FusedUpdater, can_fuse
+from playfield.algos.ppo.noise import ActionNoise
 from playfield.algos.ppo.rollout import Collector
 from playfield.algos.ppo.settings import PPOSettings
 from playfield.algos.ppo.update import METRICS, Updater
@@ -29,11 +30,13 @@ class PPO:
         self._updater = updater(
             shop.network, settings, self.spec.copies, context.seed, context.ranks
         )
-        self._collector = collector(shop.player, shop.actor, context.seed)
+        width = self.spec.actions.width
+        noise = ActionNoise(self.spec.copies, width, settings.persistence, context.seed)
+        self._collector = collector(shop.player, shop.actor, noise)
         self._turns = Alternation(
             shop,
             settings.overlap,
-            lambda _: self._collector.play(settings.rollout),
+            lambda done: self._collector.play(settings.rollout, done),
             self._updater.learn,
         )
 

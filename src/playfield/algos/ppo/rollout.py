@@ -7,27 +7,25 @@ from torch import Tensor
 from playfield.agents.actor_critic import ActorCritic
 from playfield.agents.tensors import diverged, to_torch
 from playfield.algos.player import Player, reached
+from playfield.algos.ppo.noise import ActionNoise
 from playfield.algos.rollouts import Rollout, Tape
 from playfield.core.game import Arrays, Step
-from playfield.core.seeding import Streams, derive
 from playfield.core.state import Tree
 from playfield.core.stopwatch import Stopwatch
 
 
 class Collector:
-    def __init__(self, player: Player, network: ActorCritic, seed: int) -> None:
-        self._player, self._network = player, network
+    def __init__(self, player: Player, network: ActorCritic, noise: ActionNoise) -> None:
+        self._player, self._network, self._noise = player, network, noise
         self._device = network.value_head.weight.device
-        self._random = Streams(derive(seed, "actions", player.spec.copies))
         self._memory = torch.zeros(player.spec.copies, network.memory_size, device=self._device)
 
     @torch.no_grad()
-    def play(self, length: int) -> tuple[Rollout, dict[str, float]]:
+    def play(self, length: int, done: float) -> tuple[Rollout, dict[str, float]]:
         """A rollout that also has the columns raw (actions) and log_chance, and the time taken."""
         player, distribution = self._player, self._network.distribution
-        watch, tape, width = Stopwatch(), Tape(), player.spec.actions.width
-        noise = self._random.uniform(length * width).reshape(-1, length, width).swapaxes(0, 1)
-        for uniform in noise.astype(np.float32, order="C"):
+        watch, tape = Stopwatch(), Tape()
+        for uniform in self._noise.draw(length, done):
             obs = player.obs
             row = self._choose(obs, player.facts, uniform) | player.facts
             if not np.isfinite(row["outputs"]).all():
@@ -69,12 +67,12 @@ class Collector:
 
     def state(self) -> Tree:
         return {
-            "random": self._random.counters.copy(),
+            **self._noise.state(),
             "memory": self._memory.cpu().numpy().copy(),
             **self._player.state(),
         }
 
     def restore(self, state: Tree) -> str | None:
-        self._random.counters[:] = state["random"]
+        self._noise.restore(state)
         self._memory = torch.tensor(state["memory"], device=self._device).view(self._memory.shape)
         return self._player.restore(state)

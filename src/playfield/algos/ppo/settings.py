@@ -24,6 +24,12 @@ class PPOSettings(DescentSettings, NetworkSettings):
     deviation: float = setting(
         0.6, "The starting noise of continuous actions, where their bounds are -1 and 1.", 1e-4, 100
     )
+    persistence: float = setting(
+        1.0,
+        "At first, a few copies keep their action for about this many steps, to explore.",
+        1,
+        10**6,
+    )
     greedy: bool = setting(True, "The saved agent takes its likeliest action, not a sampled one.")
     fused: bool = setting(
         False,
