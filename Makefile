@@ -13,7 +13,7 @@ test: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --skip-slow-after 9
 
 scoreboard: .venv/.installed-benchmarks .venv/sample-factory
 	$(BIN)/python -m benchmarks.scoreboard

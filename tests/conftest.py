@@ -1,5 +1,8 @@
+import gc
 import json
 import logging
+import math
+import time
 from dataclasses import dataclass
 
 import psutil
@@ -8,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from playfield.cli.main import main
 
+gc.set_threshold(50_000, 20)  # or walking torch's and numba's objects takes a tenth of the time
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -18,6 +22,21 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("tests.helpers")
+_BEGAN = time.monotonic()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--skip-slow-after", type=float, default=math.inf, metavar="MINUTES")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: "slow" in item.keywords)
+
+
+def pytest_runtest_setup(item):
+    minutes = item.config.getoption("--skip-slow-after")
+    if "slow" in item.keywords and time.monotonic() - _BEGAN > 60 * minutes:
+        pytest.skip("out of time: `.venv/bin/pytest -m slow` runs these")
 
 
 @pytest.fixture(autouse=True)

@@ -1,8 +1,11 @@
+import pytest
+
 import playfield
 from playfield.games.builtin.registry import BUILT_IN
 from tests.helpers import REPOSITORY
 
 
+@pytest.mark.slow
 def test_the_example_game_passes_its_check_and_is_learned(cli):
     game = f"{REPOSITORY}/examples/catch.py:Catch"
     assert {check["result"] for check in cli("check", game, "--json").json["checks"]} == {"ok"}
@@ -15,12 +18,14 @@ def test_the_example_game_passes_its_check_and_is_learned(cli):
     )
 
 
+@pytest.mark.slow
 def test_the_example_kernel_needs_one_registry_line(cli, monkeypatch):
     monkeypatch.setitem(BUILT_IN, "catch", "examples.catch_kernel")
     assert {check["result"] for check in cli("check", "catch", "--json").json["checks"]} == {"ok"}
     assert playfield.evaluate(playfield.train("catch", steps=50_000, seed=0).path).mean == 1
 
 
+@pytest.mark.slow
 def test_the_frogger_script_clearly_beats_random_play():
     script = playfield.evaluate(REPOSITORY / "examples/frogger.py", "frogger", episodes=1)
     assert min(script.scores) > 2 * playfield.evaluate("random", "frogger", episodes=4).mean

@@ -46,6 +46,7 @@ def test_each_copy_and_seat_of_a_kaggle_file_has_its_own_globals():
         ("rainbow", {}, {"learn_after": 64}),
     ],
 )
+@pytest.mark.slow
 def test_the_exported_file_chooses_as_the_agent_does_from_every_seat(cli, algo, game, settings):
     options = {"game_settings": {"copies": 8, **game}, "algo_settings": settings, "seed": 0}
     run = playfield.train("hungry-geese", algo, steps=1000, **options).path

@@ -25,6 +25,7 @@ def plain_game(algo):
     return "Blackjack-v1" if algo == "qtable" else "cartpole"
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_a_run_and_another_does_not(algo):
     game = plain_game(algo)
     assert_same_runs(train(game, algo, "a"), train(game, algo, "b"))
@@ -51,6 +52,7 @@ def test_the_saved_agent_is_the_one_that_was_evaluated(algo):
     assert playfield.evaluate(run, episodes=5, seed=1).mean == best._file.score
 
 
+@pytest.mark.slow
 def test_training_holds_on_to_no_more_tensors_as_it_goes(algo):
     counts = []
 

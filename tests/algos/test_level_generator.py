@@ -29,6 +29,7 @@ def test_diversity_is_the_mean_difference_between_tracks():
     assert float(generator_loss(sure, tracks, 2)) == pytest.approx(-1)
 
 
+@pytest.mark.slow
 def test_the_generator_learns_to_make_a_coin_fair():
     def chance(tracks):
         return 1 / (1 + np.exp(-10 * (abs(tracks).mean(axis=1) - 0.3)))

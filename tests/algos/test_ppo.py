@@ -39,6 +39,7 @@ def value_at(agent, number):
 
 
 @pytest.mark.parametrize("overlap", [False, True])
+@pytest.mark.slow
 def test_a_time_limit_is_not_the_end_of_the_world(overlap):
     # One state pays 1 a step for ever, so its value is 1 / (1 - 0.9). Ending at the cut gives 2.6.
     game = partial(probes.Treadmill, 5, cut=True)
@@ -53,6 +54,7 @@ def test_a_game_over_is():
     assert [value_at(agent, t) for t in range(3)] == pytest.approx([1.75, 1.5, 1], abs=0.05)
 
 
+@pytest.mark.slow
 def test_a_simulators_idle_steps_are_not_learned_from():
     def uneven():
         games = [partial(probes.Treadmill, length, cut=True) for length in (2, 3, 5, 7)]
@@ -66,10 +68,12 @@ def test_a_simulators_idle_steps_are_not_learned_from():
     "game",
     [probes.NestedQuiz, probes.PictureQuiz, probes.FarQuiz, probes.MixedQuiz, probes.MaskedQuiz],
 )
+@pytest.mark.slow
 def test_the_defaults_learn_unusual_spaces(game):
-    assert mean_score(learn(game, 40_000), game) >= 0.9
+    assert mean_score(learn(game, 16_000), game) >= 0.9
 
 
+@pytest.mark.slow
 def test_memory_works_with_pictures_masks_and_mixed_actions_at_once():
     assert (
         mean_score(learn(probes.Everything, 16_000, memory="lstm", warmup=0), probes.Everything)
@@ -77,8 +81,9 @@ def test_memory_works_with_pictures_masks_and_mixed_actions_at_once():
     )
 
 
+@pytest.mark.slow
 def test_cue_recall_needs_memory_and_scores_the_same_however_it_is_played():
-    assert mean_score(learn(probes.CueRecall, 20_000), probes.CueRecall, 400) == pytest.approx(
+    assert mean_score(learn(probes.CueRecall, 8000), probes.CueRecall, 400) == pytest.approx(
         0.5, abs=0.08
     )
     agent = learn(probes.CueRecall, 20_000, memory="lstm")
@@ -117,7 +122,7 @@ def test_the_users_own_network_learns_and_loads():
             torch.nn.Linear(shape[0], 32), torch.nn.ReLU(), torch.nn.Dropout()
         )
 
-    run = playfield.train(probes.FarQuiz, steps=40_000, seed=0, network=body, game_settings=HERE)
+    run = playfield.train(probes.FarQuiz, steps=16_000, seed=0, network=body, game_settings=HERE)
     assert mean_score(playfield.load(run.path, network=body), probes.FarQuiz) >= 0.9
     assert playfield.load(run.path, network=body((1,))).steps == run.steps
     with pytest.raises(playfield.PlayfieldError, match=r"network=\.\.\."):

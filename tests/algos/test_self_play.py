@@ -27,6 +27,7 @@ def losses(run, seat):
     return from_here((0,) * 9, 0)
 
 
+@pytest.mark.slow
 def test_a_table_learns_never_to_lose_at_tictactoe():
     run = playfield.train("tictactoe", "qtable", steps=1e6, seed=0).path
     assert [losses(run, seat) for seat in (0, 1)] == [0, 0]
@@ -50,6 +51,7 @@ def test_default_self_play_beats_random_from_each_seat_and_its_rating_rises():
         ("racing", "pqn", {}, {}),
     ],
 )
+@pytest.mark.slow
 def test_self_play_resumes_exactly_with_its_pool(game, algo, settings, algo_settings, warnings):
     def train(out, **options):
         game_settings = {"copies": 8, "snapshot_every": 300, "pool": 3, **settings}

@@ -32,6 +32,7 @@ def score(run, game, **options):
 
 
 @pytest.mark.parametrize("algo", [*NETWORKS, "qtable"])
+@pytest.mark.slow
 def test_a_time_limit_is_not_the_end_of_the_world(algo):
     run = train(probes.Wheel, algo, 9000, gamma=0.9)
     assert extras_of(run, 0)["values"].max() == pytest.approx(10, abs=0.5)
@@ -54,6 +55,7 @@ def test_a_game_over_is(algo):
         ("qtable", probes.MaskedQuiz),
     ],
 )
+@pytest.mark.slow
 def test_any_spaces_are_learned(algo, game):
     settings = {"gamma": 0.0, "bins": 9} | ({} if algo == "qtable" else {"warmup": 0})
     run = train(game, algo, 8000, game_settings={"stack": 1}, **settings)
@@ -61,11 +63,13 @@ def test_any_spaces_are_learned(algo, game):
 
 
 @pytest.mark.parametrize("algo", ["dqn", "pqn"])
+@pytest.mark.slow
 def test_with_memory_a_cue_is_recalled(algo):
     run = train(probes.CueRecall, algo, 10_000, memory="lstm", memory_size=16, sequence=8)
     assert score(run, probes.CueRecall) == 1
 
 
+@pytest.mark.slow
 def test_an_action_beyond_255_survives_replay():
     run = train(probes.Haystack, "dqn", 12_000, epsilon_end=1.0, prioritised=True)
     assert playfield.load(run).act(0) == 600

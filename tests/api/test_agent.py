@@ -11,6 +11,7 @@ from tests import probes
 from tests.helpers import REPOSITORY, quick_train
 
 
+@pytest.mark.slow
 def test_an_agent_trained_far_from_zero_acts_the_same_in_a_new_process_and_never_drifts():
     run = quick_train(probes.FarQuiz, 2000, algo_settings={"epochs": 4})
     agent = playfield.load(run.path)

@@ -90,6 +90,7 @@ def test_a_made_game_refuses_what_would_corrupt_it(call, cause):
             call(game)
 
 
+@pytest.mark.slow
 def test_the_example_game_is_registered_and_learned(capsys):
     example("batched_game.py", "__main__")
     assert float(capsys.readouterr().out) == 1

@@ -32,6 +32,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("game", "preset", "settings"), CASES)
+@pytest.mark.slow
 def test_it_trains_evaluates_and_records(game, preset, settings):
     settings = {"max_steps": 12, "workers": None, **settings}
     run = quick_train(game, 32, preset=preset, game_settings=settings)

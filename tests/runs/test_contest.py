@@ -21,6 +21,7 @@ def test_the_score_is_the_mean_of_all_games_then_of_the_levels(cli):
     assert result["score"] == pytest.approx(np.mean(means))
 
 
+@pytest.mark.slow
 def test_a_killed_contest_goes_on_to_the_same_table(cli):
     words = [*SCORE, "--algo", "jerk", "--steps", 1500]
     with start(*words, "--out", "broken") as process:

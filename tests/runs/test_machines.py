@@ -68,15 +68,15 @@ SCRIPT = """
 import playfield
 
 def halfway(now):
-    return now.steps < 20_000
+    return now.steps < 2000
 
-options = dict(steps=50_000, seed=0, checkpoint_seconds=1, game_settings={"copies": 16})
+options = dict(seed=0, checkpoint_seconds=1, game_settings={"copies": 16})
 for out, callback in (("whole", None), ("broken", halfway)):
-    playfield.train("CartPole-v1", out=out, callback=callback, **options)
+    playfield.train("CartPole-v1", steps=5000, out=out, callback=callback, **options)
 """
 
 
-def test_two_ranks_share_their_weights_solve_cartpole_and_resume_exactly(cli):
+def test_two_ranks_share_their_weights_and_resume_exactly(cli):
     Path("script.py").write_text(SCRIPT)
     with torchrun("script.py") as process:
         assert process.wait() == 0
@@ -88,5 +88,12 @@ def test_two_ranks_share_their_weights_solve_cartpole_and_resume_exactly(cli):
     assert all((first["weights"][name] == array).all() for name, array in second["weights"].items())
     assert (first["collector"]["obs"]["obs"] != second["collector"]["obs"]["obs"]).any()
     assert {int(row["copy"]) for row in rows("whole/episodes.csv")} == set(range(32))
-    assert playfield.evaluate("whole").mean >= 475
     assert not psutil.Process().children()
+
+
+@pytest.mark.slow
+def test_two_ranks_solve_cartpole():
+    words = ["train", "CartPole-v1", "--seed", "0", "--game.copies", "16", "--out", "run"]
+    with torchrun("-m", "playfield", *words) as process:
+        assert process.wait() == 0
+    assert playfield.evaluate("run").mean >= 475

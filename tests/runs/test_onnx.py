@@ -20,7 +20,7 @@ import onnxruntime
         ("CartPole-v1", "ppo", {"previous": True, "history": 2}, {"memory": "lstm"}),
         ("Taxi-v4", "ppo", {}, {}),
         ("Pendulum-v1", "ppo", {"stack": 2}, {}),
-        ("runner", "rainbow", {}, {"learn_after": 200}),
+        pytest.param("runner", "rainbow", {}, {"learn_after": 200}, marks=pytest.mark.slow),
     ],
 )
 def test_an_export_chooses_as_its_agent_does_for_any_batch(cli, game, algo, view, network):

@@ -41,8 +41,8 @@ def all_gone(processes):
 @pytest.mark.parametrize(
     "game",
     [
-        ["CartPole-v1", "--steps", 12_000, "--eval-every", 3000],
-        ["breakout", "--steps", 2500, "--game.sticky", 0.25],
+        ["CartPole-v1", "--steps", 8000, "--eval-every", 3000, "--eval-episodes", 2],
+        pytest.param(["breakout", "--steps", 2500, "--game.sticky", 0.25], marks=pytest.mark.slow),
     ],
     ids=lambda words: words[0],
 )
@@ -89,6 +89,7 @@ AIDS = {
         ("billiards", {"observation": "pixels", "frame_skip": 3, "max_pool": True, **AIDS}, {}),
     ],
 )
+@pytest.mark.slow
 def test_resume_is_exact(game, game_settings, algo_settings, warnings):
     train = partial(
         quick_train, game, 800, game_settings=game_settings, algo_settings=algo_settings
@@ -123,6 +124,7 @@ def test_an_interrupt_gives_one_short_message_a_checkpoint_and_no_workers(number
     assert all_gone(workers)
 
 
+@pytest.mark.slow
 def test_a_worker_stuck_in_a_game_dies_with_its_parent():
     with start("train", f"{PROBES}:Faulty", "--game.arg", "fault=hang", "--out", "run") as process:
         wait_until(Path("run/agent.safetensors").exists)

@@ -109,6 +109,7 @@ def test_fuzzed_agent_files_give_only_clear_errors(run):
     assert refusals(400, lambda rng: AGENT.write(path, spoil(tree, rng)), use) > 200
 
 
+@pytest.mark.slow
 def test_fuzzed_checkpoints_give_only_clear_errors(run):
     oldest, newest = sorted((run / "checkpoints").iterdir())
     oldest.unlink()

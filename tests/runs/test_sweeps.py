@@ -29,6 +29,7 @@ def test_a_sweep_killed_half_way_ends_with_the_table_of_an_unbroken_one(cli):
     assert table[0]["beats"][table[1]["setting"]] + table[1]["beats"][table[0]["setting"]] == 1
 
 
+@pytest.mark.slow
 def test_an_absurd_rate_fails_alone_and_the_best_settings_can_be_trained(cli):
     grid = ["--grid", "lr=0.003,1e9", "--algo.max-grad-norm", "1e9", "--algo.decay", 100]
     result = cli("sweep", "CartPole-v1", "--steps", 3000, "--seeds", 1, *grid, "--json").json
@@ -41,6 +42,7 @@ def test_an_absurd_rate_fails_alone_and_the_best_settings_can_be_trained(cli):
     assert cli("train", "--config", result["best"]).status == 0
 
 
+@pytest.mark.slow
 def test_a_run_whose_process_dies_does_not_end_the_sweep(cli):
     Path("mine.py").write_text(
         "import os\nfrom tests.probes import Counter\n"
@@ -69,6 +71,7 @@ def test_a_run_whose_process_dies_does_not_end_the_sweep(cli):
     ]
 
 
+@pytest.mark.slow
 def test_a_search_prunes_keeps_what_the_user_set_and_can_be_extended(cli):
     words = [*LAKE, "--algo", "qtable", "--algo.gamma", 0.9]
     cli(*words, "--trials", 6, "--out", "a")

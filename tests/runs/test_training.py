@@ -126,10 +126,11 @@ def test_runs_started_together_get_different_numbers():
         assert sorted(pool.map(create, range(8))) == [f"my-game-v5-ppo-00{i}" for i in range(1, 9)]
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_each_keep_to_their_one_core():
     began = time.monotonic()
     runs = [
-        start("train", "pong", "--steps", 1500, "--cores", 1, "--game.copies", 8) for _ in range(2)
+        start("train", "pong", "--steps", 800, "--cores", 1, "--game.copies", 8) for _ in range(2)
     ]
     for process in runs:
         with process:

@@ -35,6 +35,7 @@ def test_a_failed_video_leaves_the_earlier_one(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["clip.mp4", "clip.gif"])
+@pytest.mark.slow
 def test_memory_levels_off_over_many_clips_and_many_frames(name):
     picture = np.zeros((200, 200, 3), np.uint8)
 

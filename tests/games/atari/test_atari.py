@@ -193,6 +193,7 @@ def test_a_rom_file_plays_like_its_name(tmp_path):
     assert same_steps(reset(ruled("My Game.A26")), reset(ruled("pong")))
 
 
+@pytest.mark.slow
 def test_several_games_are_the_levels_of_one_run():
     run = quick_train("atari", 512, levels=["pong", "Breakout"], game_settings={"max_steps": 10})
     assert {row["level"] for row in rows(run.path / "episodes.csv")} == {"pong", "breakout"}

@@ -93,6 +93,7 @@ def test_an_enemy_kills_a_runner_but_not_a_roller(press, dies):
     assert hold(state, press, 80)[1] == dies
 
 
+@pytest.mark.slow
 def test_hold_right_finishes_few_levels_and_eval_gives_a_row_for_each(cli):
     words = ["--game", "runner", "--levels", "test", "--episodes", 4, "--game.max-steps", 900]
     results = cli("eval", "hold-right", *words, "--json").json["results"]

@@ -18,6 +18,7 @@ from tests.helpers import PROBES, for_training, obs, reset, ruled, same_steps, s
 
 
 @pytest.mark.parametrize("name", ["CartPole-v1", "cartpole", "breakout"])
+@pytest.mark.slow
 def test_workers_do_not_change_play_and_a_state_moves_between_pools(name):
     moves = np.random.default_rng(0).integers(2, size=(80, 5))
     settings = {"sticky": 0.2, "noops": 3, "max_steps": 30}
@@ -71,6 +72,7 @@ def test_shared_memory_that_cannot_be_had_is_refused_by_name(monkeypatch):
         ruled("cartpole", workers=1)
 
 
+@pytest.mark.slow
 def test_an_unguarded_script_with_its_own_game_class_runs_once(tmp_path):
     (tmp_path / "script.py").write_text(
         "import gymnasium, playfield\n"

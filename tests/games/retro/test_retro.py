@@ -24,6 +24,7 @@ def roms(tmp_path, monkeypatch):
     stable_retro.data.Integrations.clear_custom_paths()
 
 
+@pytest.mark.slow
 def test_it_conforms():
     findings = check(GAME, {"frame_skip": 2, "max_steps": 50})
     assert {finding.result for finding in findings} == {"ok"}

@@ -42,6 +42,7 @@ def test_theirs_conform_and_resume_exactly(game):
     assert_same_runs(broken, quick_train(game, 512, out="whole").path)
 
 
+@pytest.mark.slow
 def test_their_tictactoe_is_learned_from_its_name():
     run = playfield.train(THEIRS[0], steps=10_000, seed=0, game_settings=HERE)
     scores = np.array(playfield.evaluate(run.path, episodes=200, game_settings=HERE).scores)
@@ -49,6 +50,7 @@ def test_their_tictactoe_is_learned_from_its_name():
     assert scores[1::2].mean() > 0  # and -0.3 from the second
 
 
+@pytest.mark.slow
 def test_a_game_of_the_users_own_whose_players_go_out_early_is_played(cli):
     Path("mine.py").write_text(
         "import playfield\n"

@@ -66,8 +66,8 @@ class Atari(Source):
         self._emulators: dict[int, ALEInterface] = {}
         height, width = self._cartridges[0].first_screen.shape
         self._taps = order.shrink and (
-            taps(height, order.shrink.height),
-            taps(width, order.shrink.width),
+            *taps(height, order.shrink.height),
+            *taps(width, order.shrink.width),
         )
         self._screens = np.zeros((copies, 2, height, width), np.uint8)
         self._level = np.zeros(copies, np.int64)
@@ -143,7 +143,7 @@ class Atari(Source):
         self.now.extras["lives"][i] = ale.lives()
         out, screens = self.now.obs[ROOT][i, 0], self._screens[i]
         if self._taps:
-            paint_small(screens, cartridge.palette.colours, *self._taps, out)
+            paint_small(screens, cartridge.palette.colours, out, *self._taps)
         elif self._kind == "ram":
             out[:] = ale.getRAM()
         elif self._kind == "palette":

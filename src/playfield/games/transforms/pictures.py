@@ -38,7 +38,7 @@ def resample(picture: np.ndarray, down: Taps, across: Taps, out: np.ndarray) -> 
     """Area interpolation from `picture` [H, W, C] into `out` [h, w, C]."""
     height, width, channels = picture.shape
     rows = picture.reshape(height, width * channels)
-    line = np.empty(width * channels, np.int32)
+    line, above = np.empty(width * channels, np.int32), np.full(width * channels, -1, np.int32)
     area = height * width
     # Unsigned indices spare numba its test for negative ones, which is most of the work here.
     stride = np.uint64(channels)
@@ -48,8 +48,15 @@ def resample(picture: np.ndarray, down: Taps, across: Taps, out: np.ndarray) -> 
             weight, row = down.weight[y, k], rows[down.first[y] + k]
             for x in range(len(line)):
                 line[x] += np.int32(weight * np.int32(row[x]))
+        changes = 0
+        for x in range(len(line)):
+            changes |= line[x] ^ above[x]
+            above[x] = line[x]
         for c in range(channels):
             for x in range(out.shape[1]):
+                if not changes:  # as in much of a game's picture
+                    out[y, x, c] = out[y - 1, x, c]
+                    continue
                 total, at = area // 2, np.uint64(across.first[x] * channels + c)
                 for k in range(across.sources[x]):
                     total += across.weight[x, np.uint64(k)] * line[at]
