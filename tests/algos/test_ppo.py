@@ -155,3 +155,15 @@ def test_weights_that_diverge_are_never_saved():
 def test_cuda_trains_and_its_agent_plays_on_the_cpu():
     run = quick_train(probes.Everything, device="cuda", algo_settings={"memory": "lstm"})
     assert 0 < mean_score(run.path, probes.Everything) <= 1
+
+
+@pytest.mark.parametrize("game", ["CartPole-v1", "Pendulum-v1"])
+def test_a_cold_agent_samples_close_to_its_likeliest_action(game):
+    def spread(temperature):
+        settings = {"greedy": False, "temperature": temperature}
+        agent = playfield.load(quick_train(game, algo_settings=settings).path)
+        agent.reset(seed=0)
+        obs, _ = gymnasium.make(game).reset(seed=0)
+        return np.std([agent.act(obs) for _ in range(100)])
+
+    assert spread(0.001) < 0.1 * spread(1)

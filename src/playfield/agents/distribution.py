@@ -50,11 +50,16 @@ class ActionDistribution(nn.Module):
         table = torch.unflatten(logits, 1, (self._choices, self._options)).permute(1, 2, 0)
         return table.log_softmax(dim=1).permute(2, 0, 1)
 
-    def draw(self, outputs: Tensor, legal: Tensor | None, noise: Tensor | None) -> Tensor:
-        """Raw actions [n, width], from uniform `noise` [n, width]; with none, the likeliest."""
+    def draw(
+        self, outputs: Tensor, legal: Tensor | None, noise: Tensor | None, temperature: float = 1.0
+    ) -> Tensor:
+        """Raw actions [n, width], from uniform `noise` [n, width]; with none, the likeliest.
+
+        Each action's chance is first raised to the power 1 / `temperature`.
+        """
         drawn = []
         if self._choices:
-            log_chances = self.log_chances(outputs, legal)
+            log_chances = self.log_chances(outputs / temperature, legal)
             if noise is None:
                 drawn.append(log_chances.argmax(dim=2).float())
             else:
@@ -65,7 +70,8 @@ class ActionDistribution(nn.Module):
             values = outputs[:, self._layout.choices :]
             if noise is not None:
                 uniform = noise[:, self._choices :].clamp(_NOISE_MARGIN, 1 - _NOISE_MARGIN)
-                values = values + self.log_deviation.exp() * 2**0.5 * torch.erfinv(2 * uniform - 1)
+                deviation = self.log_deviation.exp() * (2 * temperature) ** 0.5
+                values = values + deviation * torch.erfinv(2 * uniform - 1)
             drawn.append(values)
         return torch.cat(drawn, dim=1)
 

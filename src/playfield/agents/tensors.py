@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 import torch
@@ -26,17 +26,21 @@ def choose_device(name: str) -> torch.device:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Acting is many small operations, and idle torch threads spin on cores that games need."""
+def using_threads(count: int) -> Iterator[None]:
     before = torch.get_num_threads()
-    if before == 1:  # setting it empties torch's cache of convolution kernels
+    if before == count:  # setting it empties torch's cache of convolution kernels
         yield
         return
-    torch.set_num_threads(1)
+    torch.set_num_threads(count)
     try:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def one_thread() -> AbstractContextManager[None]:
+    """For small operations, as idle torch threads spin on cores that games need."""
+    return using_threads(1)
 
 
 def to_torch(arrays: Mapping[str, np.ndarray], device: torch.device) -> dict[str, Tensor]:

@@ -1,5 +1,6 @@
 """The Policy of an actor-critic network, and what every network's Policy shares."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
@@ -32,10 +33,13 @@ class NetworkPolicy:
     greedy: bool
     epsilon: float = 0.0
     """The chance of a random legal action in place of the network's."""
+    temperature: float = 1.0
 
     @classmethod
-    def frozen(cls, view: View, network: ActorCritic, greedy: bool) -> "NetworkPolicy":
-        return cls(view, exact_copy(network), greedy)
+    def frozen(
+        cls, view: View, network: ActorCritic, greedy: bool, temperature: float
+    ) -> "NetworkPolicy":
+        return cls(view, exact_copy(network), greedy, temperature=temperature)
 
     def start(self, rows: int) -> Arrays:
         return blank_memory(self.view, self.network.memory_size, rows)
@@ -46,7 +50,7 @@ class NetworkPolicy:
         with torch.no_grad(), one_thread():
             outputs, value = think(self.view, self.network, sight, memory)
             allowed = None if legal is None else torch.from_numpy(legal[rows])
-            raw = self.network.distribution.draw(outputs, allowed, noise)
+            raw = self.network.distribution.draw(outputs, allowed, noise, self.temperature)
             chances = (
                 self.network.distribution.log_chances(outputs, allowed).exp()
                 if layout.choices
@@ -63,13 +67,17 @@ class NetworkPolicy:
 
     def state(self) -> Tree:
         network = network_state(self.network, NetworkSettings)
-        return {"kind": "actor-critic", "greedy": self.greedy, **network}
+        rule = {"greedy": self.greedy, "temperature": self.temperature}
+        return {"kind": "actor-critic", **rule, **network}
 
     @classmethod
     def from_state(cls, state: Tree, view: View, own: OwnNetwork | None) -> "NetworkPolicy":
         settings = parse(NetworkSettings, state["network"], "algo.")
         network = rebuild(lambda: ActorCritic(view, settings, own), state, own)
-        return cls(view, network, bool(state["greedy"]))
+        temperature = float(state.get("temperature", 1))  # which not every file has
+        if not 0 < temperature < math.inf:
+            raise ValueError(f"a temperature of {temperature}")
+        return cls(view, network, bool(state["greedy"]), temperature=temperature)
 
 
 def blank_memory(view: View, size: int, rows: int) -> Arrays:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from playfield.agents.tensors import to_torch
+from playfield.agents.tensors import to_torch, using_threads
 from playfield.algos.settings import DescentSettings
 from playfield.algos.workshop import Workshop
 from playfield.core.game import Arrays, Step
@@ -84,7 +84,8 @@ class Alternation:
         shop = self._shop
         shop.update_actor()
         learning = self._waiting and shop.learn(partial(self._learn, self._waiting), done)
-        rollout, metrics = self._play(done)
+        with using_threads(shop.threads):  # the workers are idle while the network acts
+            rollout, metrics = self._play(done)
         shop.steps += shop.player.steps
         if self._overlap:
             self._waiting = rollout

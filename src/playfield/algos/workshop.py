@@ -50,7 +50,7 @@ class Workshop(Generic[Network]):
         # With one core there is nothing to overlap with: the same work is simply done in turn.
         self._at_once = settings.overlap and context.cores > context.threads
         self._threads_at_work = 0
-        self._threads = context.threads
+        self.threads = context.threads
         workers = choose_workers(context.recipe, context.probe, context.copies, context.cores)
         with ExitStack() as stack:
             stack.enter_context(one_thread())
@@ -91,7 +91,7 @@ class Workshop(Generic[Network]):
             self._threads_at_work = 0
             return metrics | watch.seconds | {"lr": rate}
 
-        self._threads_at_work = self._threads
+        self._threads_at_work = self.threads
         learning = self._thread.submit(timed)
         if not self._at_once:
             learning.result()

@@ -44,7 +44,8 @@ class PPO:
         return self._turns.advance(done)
 
     def policy(self) -> NetworkPolicy:
-        return NetworkPolicy.frozen(self._view, self._shop.network, self._settings.greedy)
+        rule = self._settings.greedy, self._settings.temperature
+        return NetworkPolicy.frozen(self._view, self._shop.network, *rule)
 
     def state(self) -> Tree:
         return {

@@ -31,6 +31,9 @@ class PPOSettings(DescentSettings, NetworkSettings):
         10**6,
     )
     greedy: bool = setting(True, "The saved agent takes its likeliest action, not a sampled one.")
+    temperature: float = setting(
+        1.0, "When the saved agent samples, less than 1 favours its likelier actions.", 0.001, 1000
+    )
     fused: bool = setting(
         False,
         "Use compiled sums in place of autograd, if the network is shared, dense and ReLU, with "

@@ -64,7 +64,7 @@ def _arrays(policy: Any) -> dict[str, Any]:
     dense = list(tower.body.dense)
     arrays = {
         "egocentric": policy.view.settings.egocentric,
-        "samples": not policy.greedy,
+        "temperature": 0.0 if policy.greedy else policy.temperature,
         "relu": network.settings.activation == "relu",
         "layers": len(dense) // 3,
         "head": _head(network, tower.size),
