@@ -94,7 +94,8 @@ def test_a_daemonized_server_records_discrete_play():
     wait_until(
         lambda: not Path("tmp/sock/sock").exists() and next(Path("movies").iterdir()).stat().st_size
     )
-    assert playfield.evaluate(next(Path("movies").iterdir())).lengths == [80]
+    wait_until(lambda: any(Path("movies").glob("*.bk2")))  # it has another name until it is whole
+    assert playfield.evaluate(next(Path("movies").glob("*.bk2"))).lengths == [80]
 
 
 def test_games_and_states_are_listed_as_the_original_lists_them(capsys):
