@@ -91,10 +91,8 @@ def test_a_daemonized_server_records_discrete_play():
     env.reset()
     for action in range(20):
         env.step(action)
-    wait_until(
-        lambda: not Path("tmp/sock/sock").exists() and next(Path("movies").iterdir()).stat().st_size
-    )
-    wait_until(lambda: any(Path("movies").glob("*.bk2")))  # it has another name until it is whole
+    # The movie has another name until it is whole.
+    wait_until(lambda: not Path("tmp/sock/sock").exists() and any(Path("movies").glob("*.bk2")))
     assert playfield.evaluate(next(Path("movies").glob("*.bk2"))).lengths == [80]
 
 
