@@ -31,7 +31,7 @@ benchmarks: scoreboard .venv/kaggle
 .venv/sample-factory: .venv/.installed
 	$(PYTHON) -m venv $@
 	$@/bin/pip install --quiet torch==2.13.0
-	$@/bin/pip install --quiet "sample-factory==2.1.1" "ale-py==0.8.1"
+	$@/bin/pip install --quiet "sample-factory==2.1.1" "ale-py==0.8.1" "shimmy==0.2.1"
 	$@/bin/ale-import-roms .venv/lib/python*/site-packages/ale_py/roms >/dev/null
 
 # torch goes first and alone, so that a CPU build that is at hand is not passed over.

@@ -86,7 +86,10 @@ def sample_factory(game: str, minutes: float) -> Entry:
         began = datetime.now()
         words = [SAMPLE_FACTORY_PYTHON, "-m", "sf_examples.atari.train_atari", *flags.split()]
         log = subprocess.check_output(
-            [*words, f"--train_dir={folder}"], stderr=subprocess.STDOUT, text=True
+            [*words, f"--train_dir={folder}"],
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=60 * (minutes + 2),  # it waits for ever if one of its processes fails
         )
 
     def logged(pattern: str) -> list[tuple[float, float]]:

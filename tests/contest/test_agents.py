@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import gym
@@ -91,8 +92,8 @@ def test_a_daemonized_server_records_discrete_play():
     env.reset()
     for action in range(20):
         env.step(action)
-    # The movie has another name until it is whole.
-    wait_until(lambda: not Path("tmp/sock/sock").exists() and any(Path("movies").glob("*.bk2")))
+    wait_until(lambda: not Path("tmp/sock/sock").exists())
+    wait_until(lambda: any(map(zipfile.is_zipfile, Path("movies").glob("*.bk2"))))
     assert playfield.evaluate(next(Path("movies").glob("*.bk2"))).lengths == [80]
 
 
