@@ -2,6 +2,9 @@
 
 from torch import Tensor, nn
 
+from playfield.agents.compiled_layers import features_of
+from playfield.agents.motion import Pixels
+from playfield.agents.products import LANES
 from playfield.agents.settings import TowerSettings
 from playfield.core.errors import BadInputError
 
@@ -9,6 +12,12 @@ CHANNELS = {"small": (16, 32), "nature": (32, 64, 64), "impala": (16, 32, 32), "
 HIDDEN = {"small": (256,), "nature": (512,), "impala": (256,), "board": (128, 128)}
 # The size and stride of each convolution.
 _KERNELS = {"small": ((4, 2), (4, 2)), "nature": ((8, 4), (4, 2), (3, 1))}
+
+
+def reads_pixels(settings: TowerSettings) -> bool:
+    """Whether its convolutions can run as compiled layers."""
+    widths = settings.channels or CHANNELS[settings.network]
+    return settings.network in _KERNELS and not any(wide % LANES for wide in widths)
 
 
 class _Residual(nn.Module):
@@ -79,6 +88,8 @@ class Convolutions(nn.Module):
         self.layers = nn.Sequential(*layers, *([nn.ReLU()] if name == "impala" else []))
         self.size = channels * sides[0] * sides[1]
 
-    def forward(self, pictures: Tensor) -> Tensor:
+    def forward(self, pictures: Tensor | Pixels) -> Tensor:
+        if isinstance(pictures, Pixels):
+            return features_of(pictures, [x for x in self.layers if isinstance(x, nn.Conv2d)])
         features: Tensor = self.layers(pictures)
         return features.permute(0, 2, 3, 1).flatten(1)  # no copy, as channels are last in memory

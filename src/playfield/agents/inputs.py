@@ -4,6 +4,7 @@ Observations stay uint8 until here, and the running statistics are buffers of th
 they are saved with it and change only when a learner calls `observe`.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,14 @@ class ScaledPicture(Input):
         self.shape, self._scale = shape, gain / 255
         offset = torch.tensor(np.resize(mean * gain, shape[0]), dtype=torch.float32)
         self.offset = nn.Buffer(offset[:, None, None], persistent=False)
+        self._levels = np.resize(mean * 255, shape[0]).astype(np.float32)
+
+    @cached_property
+    def _mean(self) -> np.ndarray:
+        return np.broadcast_to(self._levels[:, None, None], self.shape).copy()
+
+    def pixels(self, pictures: Tensor) -> motion.Pixels:
+        return motion.Pixels(pictures.contiguous().numpy(), self._mean, self._scale)
 
     def forward(self, pictures: Tensor) -> Tensor:
         floats = pictures.contiguous(memory_format=torch.channels_last).to(self.precision)
@@ -100,11 +109,14 @@ class Motion(Input):
             return pictures
         return torch.unflatten(pictures, 1, (-1, self._colours)).flip(1).flatten(1, 2)
 
+    def pixels(self, pictures: Tensor) -> motion.Pixels:
+        frames = self.oldest_first(pictures).contiguous().numpy()
+        return motion.Pixels(frames, self.mean.numpy(), motion.NEWEST_SCALE)
+
     def forward(self, pictures: Tensor) -> Tensor:
-        pictures = self.oldest_first(pictures)
         if pictures.device.type != "cpu":
-            return self.on_any_device(pictures)
-        return motion.on_cpu(pictures, self.mean, self.precision)
+            return self.on_any_device(self.oldest_first(pictures))
+        return motion.on_cpu(self.pixels(pictures), self.precision)
 
     def on_any_device(self, pictures: Tensor) -> Tensor:
         frames, colours = pictures.float(), self._colours
@@ -152,6 +164,9 @@ def input_for(part: Space[Any], settings: ViewSettings) -> Input:
 class Inputs(nn.ModuleList):
     """The first stage for every part that a view gives."""
 
+    keeps_bytes = False
+    """Whether pictures are left as Pixels, for compiled layers."""
+
     def __init__(self, view: View, boards: bool = False) -> None:
         stages = {name: input_for(part, view.settings) for name, part in view.parts.items()}
         for name, source in view.sources.items():
@@ -165,8 +180,13 @@ class Inputs(nn.ModuleList):
         self._stages = stages
         self.shapes = {name: stage.shape for name, stage in stages.items()}
 
-    def forward(self, obs: dict[str, Tensor]) -> dict[str, Tensor]:
-        return {name: stage.forward(obs[name]) for name, stage in self._stages.items()}
+    def forward(self, obs: dict[str, Tensor]) -> dict[str, Any]:
+        return {
+            name: stage.pixels(obs[name])
+            if self.keeps_bytes and isinstance(stage, ScaledPicture | Motion)
+            else stage.forward(obs[name])
+            for name, stage in self._stages.items()
+        }
 
     def observe(self, obs: Arrays) -> None:
         """Update the running statistics from [T, N, ...] observations."""

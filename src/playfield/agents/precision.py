@@ -4,7 +4,7 @@ Weights, their updates, the heads and every saved agent stay float32.
 """
 
 import copy
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import nn
@@ -33,4 +33,6 @@ def set_precision(network: Network, precision: torch.dtype) -> Network:
 
 def exact_copy(network: Network) -> Network:
     """On the CPU and in float32, as it would load from a file."""
-    return set_precision(copy.deepcopy(network).cpu(), torch.float32)
+    exact: Any = set_precision(copy.deepcopy(network).cpu(), torch.float32)
+    exact.inputs.keeps_bytes = False
+    return cast(Network, exact)

@@ -97,8 +97,10 @@ class Optimiser:
         weights, kept = self._matrices[i], 1 - rate * self._settings.decay
         wide = len(direction) <= direction.shape[1]
         if self._settings.muon_every > 1:
-            change = self._whitened(i, direction) if wide else self._whitened(i, direction.T).T
-            weights.mul_(kept).sub_(change.reshape(weights.shape), alpha=rate)
+            change, scale = self._whitened(i, direction if wide else direction.T)
+            if kept != 1:
+                weights.mul_(kept)
+            weights.sub_((change if wide else change.T).reshape(weights.shape), alpha=rate * scale)
             return
         factors = (whitener(direction), direction) if wide else (direction, whitener(direction.T).T)
         if weights.ndim == 2 and self._precision == weights.dtype:
@@ -106,16 +108,15 @@ class Optimiser:
         else:
             weights.mul_(kept).sub_(torch.mm(*factors).view(weights.shape), alpha=rate)
 
-    def _whitened(self, i: int, wide: Tensor) -> Tensor:
-        """An old whitener magnifies whatever is new, so its result is held to its first length."""
+    def _whitened(self, i: int, wide: Tensor) -> tuple[Tensor, float]:
+        """An old whitener magnifies whatever is new, so a scale holds it to its first length."""
         square, length = self._memory["whitener"][i], self._memory["length"][i]
         if fresh := not self._memory["age"][0]:
             square.copy_(whitener(wide))
         change = square.to(wide.dtype) @ wide
         if fresh:
             length.copy_(change.norm())
-            return change
-        return change.mul_(length / (change.norm() + 1e-20))
+        return change, 1.0 if fresh else float(length / (change.norm() + 1e-20))
 
     def _rmsprop(self, gradients: Sequence[Tensor], rate: float, shrink: float) -> None:
         """The centred form of Mnih et al. 2015, whose floor lies under the root."""

@@ -8,6 +8,7 @@ from typing import Any, Generic
 
 import torch
 
+from playfield.agents.convolutions import reads_pixels
 from playfield.agents.precision import quickest_precision, set_precision
 from playfield.agents.tensors import (
     choose_device,
@@ -63,8 +64,11 @@ class Workshop(Generic[Network]):
             if context.init is not None:
                 load_what_fits(network, context.init)
             self.network = network.to(self.device)
-            if settings.bfloat16:
-                set_precision(self.network, quickest_precision(self.device))
+            precision = quickest_precision(self.device) if settings.bfloat16 else torch.float32
+            set_precision(self.network, precision)
+            plain = (self.device.type, precision, self.threads) == ("cpu", torch.float32, 1)
+            built: Any = self.network
+            built.inputs.keeps_bytes = plain and not self._is_own and reads_pixels(built.settings)
             self.actor = copy.deepcopy(self.network) if settings.overlap else self.network
             """The network to play with."""
             self._thread = stack.enter_context(
