@@ -1,10 +1,11 @@
 """The contest table for runner, PPO on Airstriker, and what the socket costs."""
 
-import subprocess
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import psutil
 
 import retro_contest.local
 from benchmarks import measure
@@ -51,16 +52,25 @@ def _seconds(env: Any, steps: int) -> float:
 
 
 def socket() -> None:
-    """The two play the same steps in turns, so that drift in the machine's speed cancels out."""
+    """The two play the same steps in turns, so that drift in the machine's speed cancels out.
+
+    One core can be slower than another for minutes, so client and server swap theirs at each turn.
+    """
     with TemporaryDirectory() as folder:
         words = ["contest", "serve", AIRSTRIKER, "--socket", folder, "--seed", "0"]
-        with subprocess.Popen([*measure.PLAYFIELD, *words]):
+        with psutil.Popen([*measure.PLAYFIELD, *words]) as server:
             envs = retro_contest.local.make("Airstriker-Genesis"), RemoteEnv(folder)
             envs[0].reset(seed=0)
             envs[1].reset()
-            turns = [[_seconds(env, 200) for env in envs] for _ in range(15)]
+            client, turns = psutil.Process(), []
+            cores = client.cpu_affinity()
+            for ours, theirs in (cores[:2], cores[1::-1]) * 50:
+                client.cpu_affinity([ours])
+                server.cpu_affinity([theirs])
+                turns.append([_seconds(env, 50) for env in envs])
+            client.cpu_affinity(cores)
             envs[1].close()
-    here, served = (3000 / sum(seconds) for seconds in zip(*turns, strict=True))
+    here, served = (5000 / sum(seconds) for seconds in zip(*turns, strict=True))
     print(
         f"{served:.0f} steps/s served against {here:.0f} in process, which is {served / here:.1%}"
     )

@@ -36,10 +36,12 @@ class ValuePolicy:
     priorities: Priorities = Priorities()
 
     @classmethod
-    def frozen(cls, view: View, network: ValueNetwork, exploring: float) -> "ValuePolicy":
+    def frozen(
+        cls, view: View, network: ValueNetwork, exploring: float, greedy: bool = True
+    ) -> "ValuePolicy":
         network = exact_copy(network)
         network.shake(None)
-        return cls(view, network, exploring)
+        return cls(view, network, exploring, greedy)
 
     def start(self, rows: int) -> Arrays:
         return blank_memory(self.view, self.network.memory_size, rows)
@@ -63,6 +65,7 @@ class ValuePolicy:
         return {
             "kind": network.kind,
             "exploring": self.exploring,
+            "greedy": self.greedy,
             "objectives": list(network.objectives),
             **network_state(network, shape),
         }
@@ -79,4 +82,5 @@ class ValuePolicy:
             settings = parse(ValueNetworkSettings, state["network"], "algo.")
             return ModularNetwork(view, settings, objectives, own)
 
-        return cls(view, rebuild(make, state, own), float(np.clip(state["exploring"], 0, 1)))
+        exploring = float(np.clip(state["exploring"], 0, 1))
+        return cls(view, rebuild(make, state, own), exploring, bool(state.get("greedy", True)))

@@ -60,3 +60,4 @@ class ExploringSettings:
 
 
 NORMALISE_HELP = "Learn values in a unit that follows the largest return so far."
+GREEDY_HELP = "The saved agent always takes its best action. If false, it keeps epsilon_end."

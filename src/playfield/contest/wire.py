@@ -25,9 +25,13 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else repr(value)
 
 
+_encode = json.JSONEncoder(default=_plain).encode
+_decode = msgspec.json.Decoder(Message).decode
+
+
 def frame(kind: str, content: dict[str, Any], info: dict[str, Any] | None = None) -> bytes:
     message = {"type": kind, "content": content} | ({"info": info} if info else {})
-    return json.dumps(message, default=_plain).encode() + _END
+    return _encode(message).encode() + _END
 
 
 class Wire:
@@ -78,7 +82,9 @@ def parse(text: bytes) -> Message:
     if len(text) > limits.MESSAGE_BYTES:
         raise ProtocolError(f"A message is over the limit of {limits.MESSAGE_BYTES:,} bytes.")
     try:
-        # Not msgspec's parser, which refuses the NaN that Python's, and so the original, writes.
+        with contextlib.suppress(msgspec.DecodeError):
+            return _decode(text)
+        # Python's parser is slower, and takes the NaN that Python, and so the original, writes.
         return msgspec.convert(json.loads(text.decode()), Message)
     except (ValueError, RecursionError) as error:
         raise ProtocolError(f"{text[:60]!r} is not a message: {str(error)[:200]}.") from None

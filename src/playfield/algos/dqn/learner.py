@@ -13,5 +13,6 @@ def dqn(settings: DQNSettings, context: Context) -> ReplayLearner:
         loss=partial(dqn_loss, settings),
         normalise_reward=settings.normalise_reward,
         exploring=settings.epsilon_end,
+        greedy=settings.greedy,
     )
     return ReplayLearner(settings, context, method)

@@ -10,7 +10,7 @@ from playfield.agents.settings import (
     QNetworkSettings,
 )
 from playfield.algos.replay.settings import N_STEP_HELP, PRIORITISED_HELP, ReplaySettings
-from playfield.algos.settings import NORMALISE_HELP
+from playfield.algos.settings import GREEDY_HELP, NORMALISE_HELP
 from playfield.core.settings import setting
 
 _DOUBLE_HELP = "The network picks the next action, and the target network values it."
@@ -23,6 +23,7 @@ class DQNSettings(QNetworkSettings, ReplaySettings):
     double: bool = setting(False, _DOUBLE_HELP)
     huber: bool = setting(False, "Count errors beyond 1 by their size, not their square.")
     normalise_reward: bool = setting(True, NORMALISE_HELP)
+    greedy: bool = setting(True, GREEDY_HELP)
 
 
 @dataclass(frozen=True, kw_only=True)

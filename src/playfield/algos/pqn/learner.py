@@ -91,7 +91,8 @@ class PQN:
         return {"loss": float(loss.detach()), "value": float(played["value"].mean())}
 
     def policy(self) -> ValuePolicy:
-        return ValuePolicy.frozen(self._view, self._shop.network, self._settings.epsilon_end)
+        rule = self._settings.epsilon_end, self._settings.greedy
+        return ValuePolicy.frozen(self._view, self._shop.network, *rule)
 
     def state(self) -> Tree:
         return {

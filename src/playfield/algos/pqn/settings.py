@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from playfield.agents.settings import ACTIVATION_HELP, LAYER_NORM_HELP, ValueNetworkSettings
-from playfield.algos.settings import NORMALISE_HELP, DescentSettings, ExploringSettings
+from playfield.algos.settings import GREEDY_HELP, NORMALISE_HELP, DescentSettings, ExploringSettings
 from playfield.core.settings import setting
 
 
@@ -13,3 +13,4 @@ class PQNSettings(ValueNetworkSettings, ExploringSettings, DescentSettings):
     epochs: int = setting(4, "Passes over each rollout.", 1, 1000)
     lam: float = setting(0.8, "Q(lambda)'s lambda. Lower trusts the values sooner.", 0, 1)
     normalise_reward: bool = setting(True, NORMALISE_HELP)
+    greedy: bool = setting(True, GREEDY_HELP)

@@ -44,6 +44,7 @@ class Method:
     normalise_reward: bool = False
     exploring: float = 0.0
     """For the saved agent, when it is told to sample."""
+    greedy: bool = True
 
 
 class ReplayLearner:
@@ -149,7 +150,8 @@ class ReplayLearner:
         return {"loss": float(loss.detach())}
 
     def policy(self) -> ValuePolicy:
-        return ValuePolicy.frozen(self._view, self._shop.network, self._method.exploring)
+        rule = self._method.exploring, self._method.greedy
+        return ValuePolicy.frozen(self._view, self._shop.network, *rule)
 
     def state(self) -> Tree:
         return {
