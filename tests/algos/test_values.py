@@ -101,6 +101,16 @@ def test_a_resume_is_exact_with_everything_on(algo, settings):
     assert float(rows(broken / "metrics.csv")[-1]["epsilon"]) == pytest.approx(0.01)
 
 
+@pytest.mark.parametrize("algo", ["dqn", "pqn"])
+def test_a_saved_agent_keeps_its_epsilon_only_if_it_is_not_greedy(algo):
+    def actions(greedy):
+        agent = playfield.load(train("cartpole", algo, 1, greedy=greedy, epsilon_end=0.5))
+        agent.reset(seed=0)
+        return {int(agent.act(np.zeros(4, np.float32))) for _ in range(50)}
+
+    assert (len(actions(True)), len(actions(False))) == (1, 2)
+
+
 def test_the_table_reaches_the_true_values_from_random_play():
     settings = {"gamma": 0.9, "lr": 0.5, "schedule": "constant", "epsilon_end": 1.0}
     run = train(probes.Corridor, "qtable", 5000, **settings)

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numba import njit
+
+from playfield.agents import products
+from playfield.agents.actor_critic import ActorCritic
+from playfield.agents.convolutions import reads_pixels
+from playfield.agents.precision import exact_copy
+from playfield.agents.products import Axis, add_products
+from playfield.agents.settings import NetworkSettings
+from playfield.core.game import GameSpec
+from playfield.games.settings import ViewSettings
+from playfield.games.transforms.view import View
+
+
+@njit
+def run(code, out, left, right):
+    add_products(code, out, left, right)
+
+
+@pytest.mark.parametrize("features", [None, ""], ids=["this CPU", "few registers"])
+@settings(max_examples=8)
+@given(rows=st.integers(1, 30), terms=st.integers(1, 5), vectors=st.integers(1, 4))
+def test_compiled_products_add_a_matrix_product_and_touch_nothing_else(
+    features, rows, terms, vectors
+):
+    rng, columns = np.random.default_rng(0), vectors * products.LANES
+    out, left, right = (
+        rng.integers(-9, 9, shape).astype(np.float32)
+        for shape in ((2, rows + 1, columns + 3), (2, rows, terms), (terms, columns))
+    )
+    expected = out.copy()
+    expected[:, :rows, :columns] += left @ right
+    axes = Axis(2, out=out[0].size, left=left[0].size), Axis(terms, left=1, right=columns)
+    with pytest.MonkeyPatch.context() as patch:
+        if features is not None:
+            patch.setattr(products.codegen, "get_host_cpu_features", lambda: features)
+        engine = products._compile.__wrapped__(axes, Axis(rows, columns + 3, terms), columns)
+    run(engine.get_function_address("add_products"), out, left, right)
+    np.testing.assert_array_equal(out, expected)
+
+
+def compiled_network(shape, view, **shaping):
+    seen = spaces.Box(0, 255, shape, np.uint8)
+    spec = GameSpec(name="", observation_space=seen, action_space=spaces.Discrete(3))
+    torch.manual_seed(0)
+    view = View(ViewSettings(**view), spec)
+    network = ActorCritic(view, NetworkSettings(shared=True, hidden=(8,), **shaping))
+    for parameter in network.parameters():
+        parameter.data += 0.01 * torch.randn_like(parameter)  # biases too
+    frames = torch.randint(256, (3, *view.parts["obs"].shape), dtype=torch.uint8)
+    network.inputs.observe({"obs": frames[None].numpy()})
+    network.inputs.keeps_bytes = True
+    return network, ({"obs": frames}, torch.zeros(3, 0), torch.zeros(1, 3, dtype=torch.bool))
+
+
+@pytest.mark.parametrize(
+    ("shape", "view", "shaping"),
+    [
+        ((42, 42, 1), {"stack": 4, "pixels": "motion"}, {}),
+        ((15, 57, 3), {"history": 2, "pixels": "motion"}, {"channels": (48, 16)}),
+        ((21, 14, 3), {"pixels": "centred", "pixel_mean": (0.1, 0.2, 0.3)}, {}),
+        ((45, 84, 1), {"stack": 4, "pixels": "unit"}, {"network": "nature"}),
+    ],
+)
+def test_compiled_layers_give_torchs_values_and_gradients(shape, view, shaping):
+    network, given = compiled_network(shape, view, **shaping)
+    plain, results = exact_copy(network), []
+    assert not plain.inputs.keeps_bytes
+    for each in (network, plain):
+        values = each(*given)[1]
+        with torch.no_grad():
+            assert torch.equal(each(*given)[1], values)
+        loss = (values * torch.tensor([100.0, -200.0, 300.0])).sum()
+        results.append((values, *torch.autograd.grad(loss, list(each.towers.parameters()))))
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+def test_a_relu_does_not_hide_that_learning_has_diverged():
+    network, given = compiled_network((12, 12, 1), {})
+    next(network.towers.parameters()).data[0, 0, 0, 0] = torch.nan
+    assert network(*given)[1].isnan().all()
+
+
+def test_networks_that_the_compiled_layers_do_not_fit_are_left_to_torch():
+    assert reads_pixels(NetworkSettings())
+    for other in ({"channels": (8, 16)}, {"network": "impala"}, {"network": "board"}):
+        assert not reads_pixels(NetworkSettings(**other))
