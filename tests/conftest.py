@@ -9,7 +9,10 @@ import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from playfield.agents import registered
+from playfield.algos.registry import ALGOS
 from playfield.cli.main import main
+from playfield.games import names
 
 gc.set_threshold(50_000, 20)  # or walking torch's and numba's objects takes a tenth of the time
 settings.register_profile(
@@ -75,3 +78,12 @@ def cli(capsys):
 @pytest.fixture
 def warnings(caplog):
     return lambda: " ".join(r.getMessage() for r in caplog.records if r.levelno >= logging.WARNING)
+
+
+@pytest.fixture
+def _forgetting_what_was_registered():
+    yield
+    for name in registered.MAKERS:
+        del ALGOS[name]
+    registered.MAKERS.clear()
+    names._REGISTERED.clear()

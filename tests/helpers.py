@@ -1,5 +1,6 @@
 import csv
 import os
+import runpy
 import socket
 import subprocess
 import sys
@@ -148,3 +149,7 @@ def extras_of(run, observation):
         random=agent._random,
     )
     return {name: x[0] for name, x in agent._policy.act(sight, agent._memory).extras.items()}
+
+
+def example(name, run_name=None):
+    return runpy.run_path(str(REPOSITORY / "examples" / name), run_name=run_name)

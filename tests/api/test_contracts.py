@@ -1,5 +1,3 @@
-import runpy
-
 import numpy as np
 import pytest
 
@@ -8,22 +6,11 @@ from playfield import PlayfieldError
 from playfield.agents import registered
 from playfield.algos.registry import ALGOS
 from playfield.games import names
-from tests.helpers import HERE, REPOSITORY, assert_same_runs, rows
+from tests.helpers import HERE, REPOSITORY, assert_same_runs, example, rows
 
 WALK = f"{REPOSITORY}/examples/batched_game.py:Walk"
 
-
-@pytest.fixture(autouse=True)
-def _forgetting_what_was_registered():
-    yield
-    for name in registered.MAKERS:
-        del ALGOS[name]
-    registered.MAKERS.clear()
-    names._REGISTERED.clear()
-
-
-def example(name, run_name=None):
-    return runpy.run_path(str(REPOSITORY / "examples" / name), run_name=run_name)
+pytestmark = pytest.mark.usefixtures("_forgetting_what_was_registered")
 
 
 class FirstLegal(playfield.Policy):

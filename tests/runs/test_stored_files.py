@@ -12,7 +12,7 @@ import playfield
 from playfield.agents.files import AGENT
 from playfield.games.builtin.registry import BUILT_IN, kernel_of
 from playfield.runs.checkpoints import CHECKPOINT
-from tests.helpers import REPOSITORY, quick_train, rows
+from tests.helpers import REPOSITORY, example, quick_train, rows
 
 FIXTURES = REPOSITORY / "tests/fixtures"
 JUNK = [None, -1, 10**12, 0.5, "x", [], {}, [[1]], True, np.zeros(3), np.zeros((2, 2), np.uint8)]
@@ -39,10 +39,13 @@ def first_actions(run, count):
     return played
 
 
+@pytest.mark.usefixtures("_forgetting_what_was_registered")
 @pytest.mark.parametrize("fixture", sorted(FIXTURES.iterdir()), ids=lambda path: path.name)
 def test_a_stored_run_plays_the_same_actions_and_resumes(fixture, warnings, cli):
     """Each fixture is a run of a released format. Never regenerate one."""
     shutil.copytree(fixture, "run")
+    if "registered" in fixture.name:
+        example("own_learner.py")
     actions, agent = (fixture / "actions.txt").read_text().strip(), playfield.load("run")
     assert first_actions("run", len(actions)) == actions
     before = rows("run/episodes.csv")

@@ -9,7 +9,7 @@ from playfield.agents.brains import Brain, Population
 from playfield.agents.settings import BrainSettings
 from playfield.core.errors import BadInputError, RunError
 from playfield.core.game import Arrays
-from playfield.core.policy import Decision, Sight, spread
+from playfield.core.policy import Decision, Sight, explore, spread
 from playfield.core.settings import as_values, parse
 from playfield.core.state import Tree
 from playfield.games.transforms.view import View
@@ -37,12 +37,8 @@ class EvolvedPolicy:
         view, rows = self.brain.view, sight.playing
         seen = view.see(sight.obs, sight.reward, rows, sight.fresh, memory)
         outputs = spread(self._network.outputs({name: x[rows] for name, x in seen.items()}), rows)
-        actions = self.brain.choose(outputs, sight.legal)
-        if self.epsilon:
-            exploring = sight.random.uniform(1, rows) < self.epsilon
-            actions = np.where(
-                exploring, view.actions.random(sight.random, sight.legal, rows), actions
-            )
+        chosen = self.brain.choose(outputs, sight.legal)
+        actions = explore(chosen, sight, view.actions, self.epsilon)
         return Decision(view.press(actions, memory, rows), memory, {"values": outputs})
 
     def state(self) -> Tree:

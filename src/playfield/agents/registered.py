@@ -4,12 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from playfield.core.actions import ActionLayout
 from playfield.core.errors import BadInputError
 from playfield.core.game import Arrays
-from playfield.core.policy import Decision, Policy, Sight
+from playfield.core.policy import Decision, Policy, Sight, explore
 from playfield.core.state import Tree
 from playfield.games.transforms.careful import checked_actions
 from playfield.games.transforms.view import View
@@ -54,10 +52,7 @@ class RegisteredPolicy:
         seen = self.view.see(sight.obs, sight.reward, rows, sight.fresh, memory)
         own = {name.removeprefix(_OWN): a for name, a in memory.items() if name.startswith(_OWN)}
         decision = CheckedPolicy(self.inner, layout).act(replace(sight, obs=seen), own)
-        actions = decision.actions
-        if self.epsilon:
-            exploring = sight.random.uniform(1, rows) < self.epsilon
-            actions = np.where(exploring, layout.random(sight.random, sight.legal, rows), actions)
+        actions = explore(decision.actions, sight, layout, self.epsilon)
         return Decision(self.view.press(actions, memory, rows), memory | _marked(decision.memory))
 
     def state(self) -> Tree:

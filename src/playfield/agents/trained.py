@@ -16,7 +16,7 @@ from playfield.agents.tensors import finite_weights, load_weights, misfits, one_
 from playfield.agents.towers import OwnNetwork
 from playfield.core.errors import BadInputError
 from playfield.core.game import Arrays
-from playfield.core.policy import Decision, Sight, spread
+from playfield.core.policy import Decision, Sight, explore, spread
 from playfield.core.settings import as_values, parse
 from playfield.core.state import Tree
 from playfield.games.transforms.view import View
@@ -57,9 +57,7 @@ class NetworkPolicy:
                 else None
             )
         actions = spread(self.network.distribution.to_actions(raw.numpy()), rows)
-        if self.epsilon:
-            exploring = sight.random.uniform(1, rows) < self.epsilon
-            actions = np.where(exploring, layout.random(sight.random, legal, rows), actions)
+        actions = explore(actions, sight, layout, self.epsilon)
         extras = {"value": spread(value.numpy(), rows)}
         if chances is not None:
             extras["chances"] = spread(chances.numpy(), rows)

@@ -6,6 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from playfield.core.actions import ActionLayout
 from playfield.core.errors import GameError
 from playfield.core.game import Arrays, Game
 from playfield.core.seeding import Streams
@@ -49,6 +50,14 @@ class Sight:
     def draw(self, width: int) -> np.ndarray:
         """Uniform numbers for the rows that are playing, [playing, width]."""
         return np.asarray(self.random.uniform(width, self.playing)[self.playing])
+
+
+def explore(actions: np.ndarray, sight: Sight, layout: ActionLayout, epsilon: float) -> np.ndarray:
+    """Each row's action, or with the chance `epsilon` a random legal one."""
+    if not epsilon:
+        return actions
+    exploring = sight.random.uniform(1, sight.playing) < epsilon
+    return np.where(exploring, layout.random(sight.random, sight.legal, sight.playing), actions)
 
 
 @dataclass(frozen=True, slots=True)
