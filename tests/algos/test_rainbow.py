@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import playfield
 from playfield.agents.q_network import QNetwork
-from playfield.algos.dqn.loss import project, targets
+from playfield.algos.dqn.loss import project, regret, targets
 from playfield.algos.dqn.settings import DQNSettings, RainbowSettings
 from playfield.algos.replay.batch import Batch
 from playfield.core.spaces import ROOT
@@ -57,6 +57,23 @@ def test_an_illegal_action_never_makes_the_target(double):
     network = network_with([100.0, 1, 0])
     batch = replace(BATCH, legal=torch.tensor([[False, True, True]]))
     assert targets(DQNSettings(double=double), network, network, batch).item() == 1
+
+
+@pytest.mark.parametrize("gap", [0, 0.5])
+def test_the_gap_widens_the_best_actions_lead_and_leaves_its_value(gap):
+    class NearThing(probes.Lottery):
+        def step(self, action):
+            return 0, [1.0, 0.75][action], True, False, {}
+
+    run = train(NearThing, "dqn", 3000, gap=gap, normalise_reward=False)
+    best, other = extras_of(run, 0)["values"]
+    assert (best, best - other) == pytest.approx((1, 0.25 / (1 - gap)), abs=0.05)
+
+
+def test_no_regret_is_felt_for_an_illegal_action():
+    network = network_with([0.25, 0.75, 100])
+    batch = replace(BATCH, legal_before=torch.tensor([[True, True, False]]))
+    assert regret(network, network(*STATE)[0], batch).item() == 0.5
 
 
 @pytest.mark.parametrize("dueling", [True, False])

@@ -85,7 +85,7 @@ def test_an_action_beyond_255_survives_replay():
 def test_a_resume_is_exact_with_everything_on(algo, settings):
     options = {"game_settings": {"copies": 4, "previous": True}, "rollout": 8, "bins": 2}
     if algo == "rainbow":
-        options |= {"learn_after": 100, "update_every": 32}
+        options |= {"learn_after": 100, "update_every": 32, "gap": 0.5}
     whole = train(probes.Everything, algo, 1500, "whole", **options, **settings)
     broken = train(
         probes.Everything,

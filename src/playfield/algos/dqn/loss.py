@@ -1,11 +1,16 @@
 """DQN's loss, on values or on distributions (Bellemare et al. 2017)."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
 from playfield.agents.q_network import QNetwork
 from playfield.algos.dqn.settings import DQNSettings
 from playfield.algos.replay.batch import Batch, outputs_for, pick
+
+# In the network's unit. Poor actions' values would otherwise sink below a distribution's atoms.
+_MOST_REGRET = 1.0
 
 
 def project(chances: Tensor, values: Tensor, support: Tensor) -> Tensor:
@@ -32,12 +37,29 @@ def targets(settings: DQNSettings, network: QNetwork, target: QNetwork, batch: B
     return reward + discount * future
 
 
+@torch.no_grad()
+def regret(network: QNetwork, outputs: Tensor, batch: Batch) -> Tensor:
+    """How far the action taken is thought to fall short of the best, [B, 1], in rewards.
+
+    Taking some of that off its reward is advantage learning (Bellemare et al. 2016).
+    """
+    values = network.values(outputs)
+    if batch.legal_before is not None:
+        values = values.masked_fill(~batch.legal_before, -torch.inf)
+    behind = values.amax(dim=1, keepdim=True) - values.gather(1, batch.action[:, None])
+    return behind.clamp(max=_MOST_REGRET) * network.unit
+
+
 def dqn_loss(
     settings: DQNSettings, network: QNetwork, target: QNetwork, batch: Batch
 ) -> tuple[Tensor, Tensor]:
     """Each step's loss and surprise."""
+    every_action = outputs_for(network, batch.before)
+    if settings.gap:
+        reward = batch.reward - settings.gap * regret(network, every_action, batch)
+        batch = replace(batch, reward=reward)
     wanted = targets(settings, network, target, batch)
-    outputs = pick(outputs_for(network, batch.before), batch.action)
+    outputs = pick(every_action, batch.action)
     if settings.distributional:
         divergence = nn.functional.kl_div(outputs.log_softmax(dim=1), wanted, reduction="none")
         return (loss := divergence.sum(dim=1)), loss

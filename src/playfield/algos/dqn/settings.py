@@ -21,6 +21,12 @@ class DQNSettings(QNetworkSettings, ReplaySettings):
     activation: Literal["relu", "tanh"] = setting("relu", ACTIVATION_HELP)
     layer_norm: bool = setting(True, LAYER_NORM_HELP)
     double: bool = setting(False, _DOUBLE_HELP)
+    gap: float = setting(
+        0.0,
+        "Widen the best action's lead 1 / (1 - gap) times, so that noise seldom hides it.",
+        0,
+        0.99,
+    )
     huber: bool = setting(False, "Count errors beyond 1 by their size, not their square.")
     normalise_reward: bool = setting(True, NORMALISE_HELP)
     greedy: bool = setting(True, GREEDY_HELP)

@@ -21,6 +21,7 @@ class Batch:
     reward_size: Tensor  # [B, K]
     discount: Tensor  # [B]
     legal: Tensor | None = None  # [B, actions], after
+    legal_before: Tensor | None = None
 
     @classmethod
     def of(cls, sample: Sample, menu: Menu, device: torch.device) -> "Batch":
@@ -31,8 +32,9 @@ class Batch:
         columns = {
             name: getattr(sample, name) for name in ("action", "reward", "reward_size", "discount")
         }
-        if sample.legal is not None:
-            columns["legal"] = menu.legal(sample.legal, len(sample.legal))
+        for name in ("legal", "legal_before"):
+            if (mask := getattr(sample, name)) is not None:
+                columns[name] = menu.legal(mask, len(mask))
         return cls(
             before=inputs(sample.before), after=inputs(sample.after), **to_torch(columns, device)
         )

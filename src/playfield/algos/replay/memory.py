@@ -76,6 +76,7 @@ class Sample:
     reward_size: np.ndarray  # [B, K], the same for their absolute values
     after: States
     legal: np.ndarray | None  # [B, choices], after
+    legal_before: np.ndarray | None
     discount: np.ndarray  # [B], of the value after; 0 if the episode terminated
 
 
@@ -144,15 +145,17 @@ class Replay:
         reward, reward_size, last, discount = walking.sum_rewards(
             self._following, columns["reward"], columns["terminated"], places, steps, gamma
         )
+        first, masked = columns["previous"][places] % self._ring.size, self._layout.masked
         return Sample(
             places=places,
             chance=self._tree[self._ring.size + places],
-            before=self._states(columns["previous"][places] % self._ring.size),
+            before=self._states(first),
             action=columns["action"][places].astype(np.int64),
             reward=reward,
             reward_size=reward_size,
             after=self._states(last),
-            legal=columns["legal"][last] if self._layout.masked else None,
+            legal=columns["legal"][last] if masked else None,
+            legal_before=columns["legal"][first] if masked else None,
             discount=discount,
         )
 
