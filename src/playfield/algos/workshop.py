@@ -21,7 +21,7 @@ from playfield.agents.trained import Network, check_own_network
 from playfield.algos.context import Context
 from playfield.algos.player import Player
 from playfield.algos.settings import DescentSettings
-from playfield.core.machine import check_memory, keep_freed_memory
+from playfield.core.machine import available_cores, check_memory, keep_freed_memory
 from playfield.core.state import Tree
 from playfield.core.stopwatch import Stopwatch
 from playfield.games.build import choose_workers, memory_for_copies
@@ -50,8 +50,12 @@ class Workshop(Generic[Network]):
         keep_freed_memory()
         # With one core there is nothing to overlap with: the same work is simply done in turn.
         self._at_once = settings.overlap and context.cores > context.threads
-        self._threads_at_work = 0
+        self._cores_taken = 0
         self.threads = context.threads
+        # On a machine that is all ours, a lone thread competes with the workers, and so lasts to
+        # fill the pauses in which the network acts. Several would stall, waiting for one another.
+        shares_cores = context.threads == 1 and context.cores >= available_cores()
+        self._cores_to_learn = 0 if shares_cores else context.threads
         workers = choose_workers(context.recipe, context.probe, context.copies, context.cores)
         with ExitStack() as stack:
             stack.enter_context(one_thread())
@@ -74,7 +78,7 @@ class Workshop(Generic[Network]):
             self._thread = stack.enter_context(
                 ThreadPoolExecutor(1, "playfield-learn", _prepare_thread, (context.threads,))
             )
-            game = context.open_game(workers, lent=lambda: self._threads_at_work)
+            game = context.open_game(workers, lent=lambda: self._cores_taken)
             self.player = Player(stack.enter_context(game))
             self._held = stack.pop_all()
 
@@ -92,10 +96,10 @@ class Workshop(Generic[Network]):
             watch = Stopwatch()
             metrics = update(rate)
             watch.lap("learn")
-            self._threads_at_work = 0
+            self._cores_taken = 0
             return metrics | watch.seconds | {"lr": rate}
 
-        self._threads_at_work = self.threads
+        self._cores_taken = self._cores_to_learn
         learning = self._thread.submit(timed)
         if not self._at_once:
             learning.result()

@@ -4,6 +4,7 @@ Calls arrive on standard input and replies leave on standard output, as pickles 
 and its own child. Steps go back through shared memory.
 """
 
+import contextlib
 import ctypes
 import os
 import pickle
@@ -112,8 +113,16 @@ def _die_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def _wait_for_a_turn() -> None:
+    """Woken on its parent's core, a worker would take it over before the next one is called."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):  # some sandboxes refuse
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def main() -> None:
     _die_with(int(sys.argv[1]))
+    _wait_for_a_turn()
     # Schedulers signal every process of a job. The parent still needs us for its last checkpoint.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
