@@ -57,9 +57,12 @@ def frostbite() -> None:
 
 
 def atari_speed() -> None:
-    bare = measure.bare_emulator_speed()
-    with measure.train("frostbite", "--algo", "ga", "--seed", 0, "--steps", "200k") as training:
-        print(f"{training.speed:,.0f} steps/s, which is {training.speed / bare:.2f} of {bare:,.0f}")
+    """Beside the bare emulator of the game itself, as some take longer to emulate than others."""
+    for game in ("pong", "frostbite"):
+        before = measure.bare_emulator_speed(game=game)
+        with measure.train(game, "--algo", "ga", "--seed", 0, "--steps", "200k") as training:
+            bare, speed = (before + measure.bare_emulator_speed(game=game)) / 2, training.speed
+        print(f"{game}: {speed:,.0f} steps/s, which is {speed / bare:.2f} of {bare:,.0f}")
 
 
 def traffic() -> None:

@@ -20,12 +20,12 @@ from ale_py import ALEInterface, LoggerMode, roms
 PLAYFIELD = [sys.executable, "-m", "playfield"]
 
 
-def bare_emulator_speed(seconds: float = 5.0) -> float:
-    """Random Pong steps of four frames a second, on one core, reading no screen."""
+def bare_emulator_speed(seconds: float = 5.0, game: str = "pong") -> float:
+    """Random steps of four frames a second, on one core, reading no screen."""
     ALEInterface.setLoggerMode(LoggerMode.Error)
     ale = ALEInterface()
     ale.setFloat("repeat_action_probability", 0.0)
-    ale.loadROM(roms.get_rom_path("pong"))
+    ale.loadROM(roms.get_rom_path(game))
     actions, rng = ale.getMinimalActionSet(), random.Random(0)
     steps, start = 0, time.perf_counter()
     while (elapsed := time.perf_counter() - start) < seconds:

@@ -90,6 +90,13 @@ def frozen_lake() -> None:
     print(f"success {success(learned):.3f}, against value iteration's {success(best):.3f}")
 
 
+def no_preset() -> None:
+    """This older CartPole has no preset, and counts as solved at 195."""
+    for algo in ("pqn", "rainbow"):
+        with measure.train("CartPole-v0", "--algo", algo, "--seed", 0) as training:
+            print(f"{algo}: {training.evaluate(100)['mean']} in {training.wall_seconds:.0f} s")
+
+
 def cleaner() -> None:
     with measure.train("cleaner", "--seed", 0) as training:
         rows = {"a random player": measure.evaluate("random", 100, "--game", "cleaner")}
@@ -103,4 +110,4 @@ def cleaner() -> None:
 
 
 if __name__ == "__main__":
-    measure.run_parts(__doc__, atari, speed, replay, frozen_lake, cleaner)
+    measure.run_parts(__doc__, atari, speed, replay, frozen_lake, no_preset, cleaner)
