@@ -121,10 +121,12 @@ def shares(board: Board) -> str:
 
 
 def picture(board: Board) -> Figure:
-    figure = Figure(figsize=(11, 5.4), layout="constrained")
-    *panels, spare = figure.subplots(2, 4).flat
+    played = ["pong", *(game for game in TARGETS if _seeds(board, game))]
+    columns = len(played) // 2 + 1
+    figure = Figure(figsize=(2.75 * columns, 5.4), layout="constrained")
+    panels = list(figure.subplots(2, columns).flat)
     lines = {}
-    for axes, game in zip(panels, ("pong", *TARGETS), strict=True):
+    for axes, game in zip(panels, played, strict=False):
         runs = [(PLAYFIELD, entry) for entry in _seeds(board, game).values()]
         runs += [
             (name, board[f"{key}-{game}"])
@@ -138,8 +140,9 @@ def picture(board: Board) -> Figure:
         axes.set(title=game.replace("_", " ").title(), xlabel="minutes", xlim=(0, MINUTES))
         axes.spines[["top", "right"]].set_visible(False)
     figure.supylabel("score in training", fontsize="medium")
-    spare.axis("off")
-    spare.legend(lines.values(), lines.keys(), loc="center", frameon=False)
+    for spare in panels[len(played) :]:
+        spare.axis("off")
+    panels[len(played)].legend(lines.values(), lines.keys(), loc="center", frameon=False)
     return figure
 
 
