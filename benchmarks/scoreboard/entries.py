@@ -1,13 +1,16 @@
 """One timed run of Playfield or a peer, as the scoreboard keeps it."""
 
+import contextlib
+import os
 import re
+import signal
 import statistics
 import subprocess
 import time
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 from benchmarks import measure
 
@@ -81,16 +84,20 @@ def sb3_cartpole() -> Entry:
 def sample_factory(game: str, minutes: float) -> Entry:
     """Its own Atari example, with a worker for each of two cores and its usual eight games."""
     flags = f"--env=atari_{game} --device=cpu --seed=0 --num_workers=2 --num_envs_per_worker=4"
-    flags += f" --train_for_seconds={round(60 * minutes)} --stats_avg=30"
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, TemporaryFile("w+") as output:
         began = datetime.now()
         words = [SAMPLE_FACTORY_PYTHON, "-m", "sf_examples.atari.train_atari", *flags.split()]
-        log = subprocess.check_output(
-            [*words, f"--train_dir={folder}"],
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=60 * (minutes + 2),  # it waits for ever if one of its processes fails
-        )
+        words += ["--stats_avg=30", f"--train_dir={folder}"]
+        # Its own --train_for_seconds never ends a run, and its workers outlive their parent.
+        with subprocess.Popen(words, stdout=output, stderr=output, process_group=0) as process:
+            try:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(60 * minutes)
+            finally:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+        output.seek(0)
+        log = output.read()
 
     def logged(pattern: str) -> list[tuple[float, float]]:
         found = re.findall(r"\[(\d{4}-[\d :,-]+)\]\[\d+\] .*" + pattern, log)
@@ -98,6 +105,8 @@ def sample_factory(game: str, minutes: float) -> Entry:
 
     # The count moves once an update, so the speed is taken between the reports in which it moved.
     counts = {frames: at for at, frames in reversed(logged(r"Total num frames: ([1-9]\d*)"))}
+    if len(counts) < 2:
+        raise SystemExit(f"Sample Factory made too few updates to be timed:\n{log[-2000:]}")
     first, last = min(counts), max(counts)
     speed = (last - first) / _FRAMES_A_STEP / (counts[last] - counts[first])
     curve = logged(r"Avg episode reward: \[\(0, '(-?[\d.]+)'")
