@@ -34,6 +34,7 @@ class Entry:
     """Seconds, by phase."""
     memory: int = 0
     bare: float = 0.0
+    cores: int = 2
 
 
 def thinned(games: list[tuple[float, float]], points: int = 30) -> list[tuple[float, float]]:

@@ -145,6 +145,31 @@ def test_init_loads_what_fits_and_lists_the_rest(warnings):
     assert middle not in warnings()
 
 
+@pytest.mark.parametrize(
+    "shape", [{"waves": 0, "combinations": 1, "distributional": False}, {"waves": 2}]
+)
+def test_init_keeps_a_network_that_is_not_the_presets(warnings, shape):
+    source = weights(quick_train("pong", 64, out="source", algo_settings=shape).path)
+    started = weights(quick_train("pong", 64, init="source", algo_settings={"lr": 0}).path)
+    assert started.keys() == source.keys()
+    assert all(np.array_equal(started[name], source[name]) for name in source if "weight" in name)
+    assert not warnings()
+
+
+def test_an_atari_agent_keeps_which_actions_share_buttons():
+    mixing = weights(quick_train("pong", 64).path)["policy_head.mixing"]
+    right, left, right_fire = 2, 3, 4
+    assert mixing[right, right_fire] > 0.1 > mixing[left, right_fire]
+
+
+def test_a_distributional_value_learns_what_a_game_pays():
+    settings = {"distributional": True}
+    run = playfield.train(
+        probes.FarQuiz, steps=16_000, seed=0, game_settings=HERE, algo_settings=settings
+    )
+    assert mean_score(playfield.load(run.path), probes.FarQuiz) >= 0.9
+
+
 def test_weights_that_diverge_are_never_saved():
     with pytest.raises(playfield.PlayfieldError, match=r"diverged.*--algo.lr"):
         quick_train("Pendulum-v1", 5000, out="run", checkpoint_seconds=0, algo_settings={"lr": 1e9})

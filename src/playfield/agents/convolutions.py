@@ -1,5 +1,6 @@
 """The named networks that read pictures."""
 
+import torch
 from torch import Tensor, nn
 
 from playfield.agents.compiled_layers import features_of
@@ -56,6 +57,29 @@ class FoldedConv2d(nn.Conv2d):
         return nn.functional.conv2d(fold(pictures), fold(self.weight), self.bias, (stride, 1))
 
 
+class Waves(nn.Module):
+    """Each channel's map as its slowest cosines, the slowest loudest.
+
+    The next layer shrinks, and what it learns at one place carries over to those nearby. Unlike
+    pooling, it still tells neighbouring places apart.
+    """
+
+    def __init__(self, sides: list[int], count: int) -> None:
+        super().__init__()
+        cosines, squares = [], []
+        for side in sides:
+            order = torch.arange(min(count, side))
+            waves = torch.cos(torch.pi / side * order[:, None] * (torch.arange(side) + 0.5))
+            cosines.append(nn.functional.normalize(waves, dim=1))
+            squares.append(order.square())
+        loudness = 2 * (1 + (squares[0][:, None] + squares[1]).flatten() / 4).rsqrt()
+        self.basis = nn.Buffer(loudness[:, None] * torch.kron(*cosines), persistent=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """From [n, H * W * C] to [n, waves * C]."""
+        return (self.basis @ torch.unflatten(features, 1, (self.basis.shape[1], -1))).flatten(1)
+
+
 class Convolutions(nn.Module):
     """From pictures [n, C, H, W] to [n, size] features."""
 
@@ -86,10 +110,12 @@ class Convolutions(nn.Module):
                 "network. Raise --game.width and --game.height, or use --game.flatten true."
             )
         self.layers = nn.Sequential(*layers, *([nn.ReLU()] if name == "impala" else []))
-        self.size = channels * sides[0] * sides[1]
+        self.waves = Waves(sides, settings.waves) if settings.waves else None
+        self.size = channels * (len(self.waves.basis) if self.waves else sides[0] * sides[1])
 
     def forward(self, pictures: Tensor | Pixels) -> Tensor:
         if isinstance(pictures, Pixels):
-            return features_of(pictures, [x for x in self.layers if isinstance(x, nn.Conv2d)])
-        features: Tensor = self.layers(pictures)
-        return features.permute(0, 2, 3, 1).flatten(1)  # no copy, as channels are last in memory
+            features = features_of(pictures, [x for x in self.layers if isinstance(x, nn.Conv2d)])
+        else:  # no copy, as channels are last in memory
+            features = self.layers(pictures).permute(0, 2, 3, 1).flatten(1)
+        return self.waves.forward(features) if self.waves else features

@@ -27,6 +27,12 @@ class TowerSettings:
     channels: tuple[int, ...] = setting(
         (), "Channels of each convolution stage. Empty keeps the named network's own.", 1, 4096
     )
+    waves: int = setting(
+        0,
+        "Sum up the last convolution in this many cosines down and across. 0 keeps every place.",
+        0,
+        16,
+    )
     hidden: tuple[int, ...] = setting(
         (), "Widths of the dense layers. Empty: 64,64, or the named network's own.", 1, 65_536
     )
@@ -59,6 +65,10 @@ class NetworkSettings(TowerSettings):
     policy_gain: float = setting(
         1.0, "Multiplies the policy's outputs, so that it learns that much faster.", 0.001, 1000
     )
+    combinations: float = setting(
+        1.0, "Below 1, an action such as UP+FIRE learns mostly through its buttons.", 0, 1
+    )
+    distributional: bool = setting(False, DISTRIBUTIONAL_HELP)
 
 
 @dataclass(frozen=True, kw_only=True)

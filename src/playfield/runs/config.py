@@ -24,6 +24,7 @@ from playfield.games.recipe import GameName, Probe, Recipe
 from playfield.games.settings import GameSettings
 from playfield.games.transforms.pictures import find_pictures
 from playfield.runs.contestants import check_seats, pin_agents
+from playfield.runs.inheriting import inherited
 from playfield.runs.layers import CONFIG_VERSION, Layer, merge, read_config
 from playfield.runs.presets import algo_of, look_up_preset, preset_layers
 from playfield.runs.settings import BUDGETS, RunSettings
@@ -86,6 +87,7 @@ def settle(
     algo = look_up_algo(given.algo.pop("name", algo_of([*chosen, *game.presets]) or DEFAULT_ALGO))
     # The objectives' names are not known until the game has been looked at.
     by_name = given.game.pop("weights") if are_named(given.game.get("weights")) else None
+    of_init = Layer() if resuming else inherited(given.run.get("init"), ALGOS[algo].settings)
 
     def build(tags: set[str]) -> Config:
         presets = merge([] if resuming else preset_layers([*game.presets, *chosen], tags))
@@ -96,7 +98,7 @@ def settle(
                 presets.game,
                 presets.algo,
             )
-        values = merge([presets, Layer(game=game.rules), given])
+        values = merge([presets, of_init, Layer(game=game.rules), given])
         run = parse(RunSettings, values.run, "")
         recipe = make_recipe(game, values.game, run.levels)
         settings = parse(ALGOS[algo].settings, values.algo, "algo.")

@@ -28,6 +28,7 @@ def can_fuse(network: ActorCritic, view: View) -> bool:
     return (
         (shape.shared and shape.activation == "relu" and shape.policy_gain == 1)
         and not (shape.layer_norm or shape.centre or network.memory_size or network.is_own)
+        and not (shape.distributional or shape.combinations != 1)
         and [type(stage) for stage in network.inputs] == [Numbers]
         and view.settings.normalise
         and view.actions.width == len(view.actions.sizes) == 1

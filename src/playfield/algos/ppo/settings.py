@@ -13,7 +13,7 @@ class PPOSettings(DescentSettings, NetworkSettings):
     lam: float = setting(0.95, "GAE's lambda. Lower trusts the value function sooner.", 0, 1)
     clip: float = setting(0.2, "How far one update may change an action's chance.", 0.001, 10)
     entropy: float = setting(0.01, "Weight of the bonus for staying random.", 0, 100)
-    value_weight: float = setting(1.0, "Weight of the value function's squared error.", 0, 1000)
+    value_weight: float = setting(1.0, "Weight of the value function's loss.", 0, 1000)
     advantage_floor: float = setting(
         0.05,
         "Added to the advantages' deviation, so that a rollout with no reward stays quiet.",

@@ -87,13 +87,14 @@ class Updater:
 
     def _loss(self, obs: Tensors, batch: Tensors) -> tuple[Tensor, tuple[Tensor, ...]]:
         settings = self._settings
-        outputs, value, _ = self._network.forward(obs, batch["memory"], batch["fresh"])
+        outputs, value_loss = self._network.against(
+            batch["target"], obs, batch["memory"], batch["fresh"]
+        )
         log_chance, entropy = self._network.distribution.judge(
             outputs, batch.get("legal"), batch["raw"]
         )
         log_ratio = log_chance - batch["log_chance"]
         policy_loss = clipped_loss(log_ratio, batch["advantage"], settings.clip)
-        value_loss = (value - batch["target"]).square()
         total = policy_loss.add(value_loss, alpha=settings.value_weight)
         total = total.sub(entropy, alpha=settings.entropy)
         return (total * batch["weight"]).mean(), (policy_loss, value_loss, entropy, log_ratio)

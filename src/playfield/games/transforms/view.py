@@ -39,6 +39,7 @@ class View:
         self.actions = ActionLayout(self._outlook.action_space) if self._outlook else spec.actions
         if self.presses is not None:
             self.actions = ActionLayout(spaces.Discrete(len(self.presses)))
+        self.action_names = spec.action_names if self.actions is spec.actions else ()
         self.parts: dict[str, Space[Any]] = {
             name: lens.space(settings.frames) for name, lens in self.lenses.items()
         }

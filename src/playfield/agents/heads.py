@@ -1,0 +1,89 @@
+"""The last layers of an actor-critic: from features to a policy's outputs, and to a value."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from playfield.agents.settings import NetworkSettings
+
+_CENTRING_RATE = 0.02
+# Atoms are evenly spaced in sign(value) * log(1 + |value|), and so reach about 3,000 either way.
+_ATOMS_A_SIDE, _SPACING = 80, 0.1
+_BLUR = 0.75 * _SPACING
+_PRIOR_SLOPE = 3.0
+
+
+def button_mixing(names: Sequence[str], rest: float) -> np.ndarray:
+    """The matrix that keeps what actions owe to their buttons, and multiplies all else by `rest`.
+
+    Names are like UP+FIRE. Through it, what is learned of one action spreads to its like.
+    """
+    held = [set(name.split("+")) - {"NOOP"} for name in names]
+    table = np.array([[1.0, *(b in own for b in sorted(set().union(*held)))] for own in held])
+    mixing: np.ndarray = rest * np.eye(len(names)) + (1 - rest) * table @ np.linalg.pinv(table)
+    return mixing.astype(np.float32)
+
+
+class PolicyHead(nn.Linear):
+    """What all observations' features have in common is far larger than what tells them apart.
+    Left in, it lets noise drive every state to one action, which pins a paddle to a wall."""
+
+    def __init__(
+        self, features: int, outputs: int, settings: NetworkSettings, names: Sequence[str]
+    ) -> None:
+        super().__init__(features, outputs)
+        self._gain = settings.policy_gain
+        self.centre = nn.Buffer(torch.zeros(features)) if settings.centre else None
+        # Saved with the weights, as an agent file has no names of actions.
+        self.mixing = nn.Buffer(torch.eye(outputs)) if settings.combinations != 1 else None
+        if self.mixing is not None and len(names) == outputs:
+            self.mixing.copy_(torch.from_numpy(button_mixing(names, settings.combinations)))
+
+    def forward(self, features: Tensor) -> Tensor:
+        if self.centre is not None:
+            if features.requires_grad:  # only while learning
+                self.centre.lerp_(features.detach().mean(dim=0), _CENTRING_RATE)
+            features = features - self.centre
+        outputs = super().forward(features)
+        if self.mixing is not None:
+            outputs = outputs @ self.mixing
+        return outputs if self._gain == 1 else outputs * self._gain
+
+
+class ValueHead(nn.Linear):
+    def __init__(self, features: int) -> None:
+        super().__init__(features, 1)
+
+    def value(self, features: Tensor) -> Tensor:
+        return self.forward(features)[:, 0]
+
+    def loss(self, features: Tensor, target: Tensor) -> Tensor:
+        return (self.value(features) - target).square()
+
+
+class AtomsHead(nn.Linear):
+    """A value learned as a classification, against a blurred target (Farebrother et al. 2024).
+
+    Unlike a squared error, its gradient is of one size whatever the game pays.
+    """
+
+    def __init__(self, features: int) -> None:
+        super().__init__(features, 2 * _ATOMS_A_SIDE + 1)
+        places = _SPACING * torch.arange(-_ATOMS_A_SIDE, _ATOMS_A_SIDE + 1)
+        edges = torch.cat([places - _SPACING / 2, torch.tensor([torch.inf])])
+        edges[0] = -torch.inf
+        self.edges = nn.Buffer(edges, persistent=False)
+        self.atoms = nn.Buffer(places.sign() * places.abs().expm1(), persistent=False)
+        # Or the far atoms would swamp the mean before anything is learned.
+        self.prior = nn.Buffer(-_PRIOR_SLOPE * places.abs(), persistent=False)
+
+    def value(self, features: Tensor) -> Tensor:
+        return (self.forward(features) + self.prior).softmax(dim=1) @ self.atoms
+
+    def loss(self, features: Tensor, target: Tensor) -> Tensor:
+        place = target.sign() * target.abs().log1p()
+        chances = torch.special.ndtr((self.edges - place[:, None]) / _BLUR).diff(dim=1)
+        logits = self.forward(features) + self.prior
+        return nn.functional.cross_entropy(logits, chances, reduction="none")
