@@ -34,7 +34,6 @@ class Entry:
     """Seconds, by phase."""
     memory: int = 0
     bare: float = 0.0
-    cores: int = 2
 
 
 def thinned(games: list[tuple[float, float]], points: int = 30) -> list[tuple[float, float]]:

@@ -1,4 +1,4 @@
-"""The scoreboard's tables and picture. What has not been run is left out."""
+"""The scoreboard's tables and picture. A table of which nothing has been run stays as it is."""
 
 import re
 import statistics
@@ -30,6 +30,8 @@ _RUN = "steps | time | steps a second | bare emulator | ratio"
 
 def _table(heading: str, rows: Iterable[tuple[object, ...]]) -> str:
     lines = [f"| {' | '.join(map(str, row))} |" for row in rows]
+    if not lines:
+        return ""
     return "\n".join([f"| {heading} |", "|---" * (heading.count("|") + 1) + "|", *lines])
 
 
@@ -150,6 +152,7 @@ def write(board: Board) -> None:
     text = (page := DOCS / "performance.md").read_text()
     for part in (pong, games, peers, speed, shares):
         begin, end = f"<!-- scoreboard: {part.__name__} -->", "<!-- end -->"
-        text = re.sub(f"{begin}.*?{end}", f"{begin}\n{part(board)}\n{end}", text, flags=re.DOTALL)
+        if table := part(board):
+            text = re.sub(f"{begin}.*?{end}", f"{begin}\n{table}\n{end}", text, flags=re.DOTALL)
     page.write_text(text)
     picture(board).savefig(DOCS / "scoreboard.png", dpi=90)
