@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, codegen
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 LANES = 16
@@ -69,7 +70,10 @@ def _compile(axes: tuple[Axis, ...], rows: Axis, columns: int) -> Any:
 def compile_products(axes: tuple[Axis, ...], rows: Axis, columns: int) -> int:
     """The address, for `add_products`, of: out[row, column] += left[row] * right[column], at every
     turn of all the `axes`. Columns are adjacent in memory, and a multiple of LANES."""
-    address: int = _compile(axes, rows, columns).get_function_address("add_products")
+    # Acting and learning can get here together. The cache would keep only one of their engines,
+    # and the other's code would be freed while in use.
+    with global_compiler_lock:
+        address: int = _compile(axes, rows, columns).get_function_address("add_products")
     return address
 
 
