@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks import measure
-from benchmarks.scoreboard import entries, page
+from benchmarks.scoreboard import entries, page, record
 from benchmarks.scoreboard.entries import Entry
 
 
@@ -60,8 +60,9 @@ def main() -> None:
                 f"bare emulator {entry.bare:,.0f}",
                 flush=True,
             )
-    kept = sorted(arguments.folder.glob("*.json"))
-    page.write({path.stem: Entry(**json.loads(path.read_text())) for path in kept})
+    finished = arguments.folder.glob("*.json")
+    fresh = {path.stem: Entry(**json.loads(path.read_text())) for path in finished}
+    page.write(record.updated(fresh))
 
 
 if __name__ == "__main__":

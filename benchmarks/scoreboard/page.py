@@ -1,4 +1,4 @@
-"""The scoreboard's tables and picture. A table of which nothing has been run stays as it is."""
+"""The scoreboard's tables and picture."""
 
 import re
 import statistics
@@ -30,8 +30,6 @@ _RUN = "steps | time | steps a second | bare emulator | ratio"
 
 def _table(heading: str, rows: Iterable[tuple[object, ...]]) -> str:
     lines = [f"| {' | '.join(map(str, row))} |" for row in rows]
-    if not lines:
-        return ""
     return "\n".join([f"| {heading} |", "|---" * (heading.count("|") + 1) + "|", *lines])
 
 
@@ -148,11 +146,14 @@ def picture(board: Board) -> Figure:
     return figure
 
 
-def write(board: Board) -> None:
-    text = (page := DOCS / "performance.md").read_text()
+def with_tables(text: str, board: Board) -> str:
     for part in (pong, games, peers, speed, shares):
         begin, end = f"<!-- scoreboard: {part.__name__} -->", "<!-- end -->"
-        if table := part(board):
-            text = re.sub(f"{begin}.*?{end}", f"{begin}\n{table}\n{end}", text, flags=re.DOTALL)
-    page.write_text(text)
+        text = re.sub(f"{begin}.*?{end}", f"{begin}\n{part(board)}\n{end}", text, flags=re.DOTALL)
+    return text
+
+
+def write(board: Board) -> None:
+    page = DOCS / "performance.md"
+    page.write_text(with_tables(page.read_text(), board))
     picture(board).savefig(DOCS / "scoreboard.png", dpi=90)

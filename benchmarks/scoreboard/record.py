@@ -1,0 +1,19 @@
+"""The runs behind the published page, so that running a part again leaves the rest standing."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from benchmarks.scoreboard.entries import Entry
+
+PUBLISHED = Path(__file__).with_name("published.jsonl")
+
+
+def updated(fresh: dict[str, Entry], path: Path = PUBLISHED) -> dict[str, Entry]:
+    """Puts these runs in the place of those of the same names, and gives all that are kept."""
+    kept = dict(map(json.loads, path.read_text().splitlines()))
+    for name, entry in fresh.items():
+        curve = [(round(at, 1), round(score, 1)) for at, score in entry.curve]
+        kept[name] = asdict(entry) | {"curve": curve}
+    path.write_text("".join(f"{json.dumps([name, kept[name]])}\n" for name in sorted(kept)))
+    return {name: Entry(**fields) for name, fields in kept.items()}
