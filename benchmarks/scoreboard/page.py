@@ -50,6 +50,11 @@ def _seeds(board: Board, name: str) -> dict[int, Entry]:
     return {seed: board[f"{name}-{seed}"] for seed in SEEDS if f"{name}-{seed}" in board}
 
 
+def _is_raw(peer: str, game: str) -> bool:
+    """Sample Factory logs clipped rewards per life, which equal the score only on Pong."""
+    return peer != "sf" or game == "pong"
+
+
 def pong(board: Board) -> str:
     rows = []
     for name, sticky in (("pong", 0), ("sticky", 0.25)):
@@ -84,7 +89,8 @@ def peers(board: Board) -> str:
                 if entry.seconds < 0.95 * 60 * MINUTES:
                     reach += ", extrapolated"
                 million = f"{1e6 / entry.speed / 60:.0f} min"
-                rows.append((name, f"`{game}`", _number(entry.score), *_run(entry), reach, million))
+                score = _number(entry.score) if _is_raw(key, game) else "not comparable"
+                rows.append((name, f"`{game}`", score, *_run(entry), reach, million))
     return _table(
         f"peer | game | score | {_RUN} | steps in {MINUTES} minutes | "
         "a million steps, extrapolated",
@@ -131,7 +137,7 @@ def picture(board: Board) -> Figure:
         runs += [
             (name, board[f"{key}-{game}"])
             for key, name in _PEERS.items()
-            if f"{key}-{game}" in board
+            if f"{key}-{game}" in board and _is_raw(key, game)
         ]
         for name, entry in runs:
             minutes, scores = [at / 60 for at, _ in entry.curve], [s for _, s in entry.curve]
