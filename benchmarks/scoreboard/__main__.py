@@ -15,6 +15,7 @@ import psutil
 from benchmarks import measure
 from benchmarks.scoreboard import entries, page, record
 from benchmarks.scoreboard.entries import Entry
+from playfield.core import storage
 
 
 def planned(folder: Path, peer_minutes: float) -> Iterator[tuple[str, Callable[[], Entry]]]:
@@ -53,8 +54,7 @@ def main() -> None:
             before = measure.bare_emulator_speed(1.5)
             entry = run()
             entry.bare = (before + measure.bare_emulator_speed(1.5)) / 2
-            path.with_suffix(".partial").write_text(json.dumps(asdict(entry)))
-            path.with_suffix(".partial").replace(path)
+            storage.write_bytes(path, json.dumps(asdict(entry)).encode())
             print(
                 f"{name}: {entry.score} in {entry.seconds:.0f} s, {entry.speed:,.0f} steps/s, "
                 f"bare emulator {entry.bare:,.0f}",

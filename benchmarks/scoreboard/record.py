@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks.scoreboard.entries import Entry
+from playfield.core import storage
 
 PUBLISHED = Path(__file__).with_name("published.jsonl")
 
@@ -15,5 +16,6 @@ def updated(fresh: dict[str, Entry], path: Path = PUBLISHED) -> dict[str, Entry]
     for name, entry in fresh.items():
         curve = [(round(at, 1), round(score, 1)) for at, score in entry.curve]
         kept[name] = asdict(entry) | {"curve": curve}
-    path.write_text("".join(f"{json.dumps([name, kept[name]])}\n" for name in sorted(kept)))
+    lines = (f"{json.dumps([name, kept[name]])}\n" for name in sorted(kept))
+    storage.write_bytes(path, "".join(lines).encode())
     return {name: Entry(**fields) for name, fields in kept.items()}
