@@ -33,9 +33,10 @@ class Streams:
 
     def bits(self, width: int, which: np.ndarray | None = None) -> np.ndarray:
         """uint64 [n, width]. Only the rows marked in `which` move on."""
-        positions = self.counters[:, None] + np.arange(width + 1, dtype=np.uint64) * _GOLDEN
-        np.copyto(self.counters, positions[:, -1], where=True if which is None else which)
-        return _mix(positions[:, 1:])
+        strides = np.arange(width + 1, dtype=np.uint64) * _GOLDEN
+        bits = _mix(self.counters[:, None] + strides[1:])
+        self.counters += strides[-1] if which is None else strides[-1] * which
+        return bits
 
     def uniform(self, width: int, which: np.ndarray | None = None) -> np.ndarray:
         """float64 [n, width], strictly between 0 and 1."""

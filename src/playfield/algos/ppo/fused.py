@@ -41,21 +41,30 @@ def _weights(layer: nn.Linear) -> tuple[np.ndarray, np.ndarray]:
 
 
 class FusedNetwork:
+    """Follows the network's weights, but keeps the statistics of its input as they are now."""
+
     def __init__(self, network: Any) -> None:
-        self._numbers = network.inputs[0]
-        self._hidden = [part for part in network.towers.modules() if isinstance(part, nn.Linear)]
+        numbers = network.inputs[0]
+        self._standard = numbers.mean.numpy().copy(), numbers.scale.numpy()
+        self._layers = [part for part in network.towers.modules() if isinstance(part, nn.Linear)]
         self._heads = (network.policy_head, network.value_head)
+        self._hidden = [_weights(layer) for layer in self._layers]
+        self._last = [_weights(head) for head in self._heads]
 
     def _head(self) -> Iterator[np.ndarray]:
         """The weight and bias of both heads as one layer."""
-        return map(np.concatenate, zip(*map(_weights, self._heads), strict=True))
+        return map(np.concatenate, zip(*self._last, strict=True))
 
     def activations(self, obs: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
         """Of every layer, from the input to the logits with the value below them."""
-        seen = [kernels.gather(obs, rows, self._numbers.mean.numpy(), self._numbers.scale.numpy())]
-        for layer in self._hidden:
-            seen.append(kernels.forward(*_weights(layer), seen[-1], True))
+        seen = [kernels.gather(obs, rows, *self._standard)]
+        for weights in self._hidden:
+            seen.append(kernels.forward(*weights, seen[-1], True))
         return [*seen, kernels.forward(*self._head(), seen[-1], False)]
+
+    def outputs(self, obs: Arrays) -> np.ndarray:
+        (numbers,) = obs.values()
+        return self.activations(numbers, np.arange(len(numbers)))[-1]
 
     def gradients(self, seen: list[np.ndarray], gradient: np.ndarray) -> dict[Tensor, Tensor]:
         """Of each parameter, from the gradient at the last of the activations."""
@@ -63,10 +72,10 @@ class FusedNetwork:
         weight, bias = kernels.weight_gradients(seen[-2], gradient)
         found = {policy.weight: weight[:-1], policy.bias: bias[:-1]}
         found |= {value.weight: weight[-1:], value.bias: bias[-1:]}
-        for depth, layer in reversed(list(enumerate(self._hidden))):
+        for depth, layer in reversed(list(enumerate(self._layers))):
             gradient = kernels.backward(above, seen[depth + 1], gradient)
             found[layer.weight], found[layer.bias] = kernels.weight_gradients(seen[depth], gradient)
-            above, _ = _weights(layer)
+            above, _ = self._hidden[depth]
         return {parameter: torch.from_numpy(array) for parameter, array in found.items()}
 
 
@@ -81,17 +90,19 @@ def _softmax(logits: np.ndarray, legal: np.ndarray | None) -> tuple[np.ndarray, 
 
 
 class FusedCollector(Collector):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def play(self, length: int, done: float) -> tuple[Rollout, dict[str, float]]:
         self._fused = FusedNetwork(self._network)
+        return super().play(length, done)
 
     @np.errstate(invalid="ignore")  # the caller reports outputs that are not finite
     def _choose(self, obs: Arrays, facts: Arrays, uniform: np.ndarray) -> Arrays:
-        (numbers,) = obs.values()
-        outputs = self._fused.activations(numbers, np.arange(len(numbers)))[-1]
+        outputs = self._fused.outputs(obs)
         raw = kernels.draw(_softmax(outputs[:-1], facts.get("legal"))[1], uniform[:, 0])
         made = {"outputs": outputs[:-1].T, "value": outputs[-1], "raw": raw[:, None]}
         return made | {"memory": self._memory.numpy()}
+
+    def _value(self, obs: Arrays, memory: Tensor, fresh: Tensor) -> np.ndarray:
+        return np.asarray(self._fused.outputs(obs)[-1])
 
 
 class FusedUpdater(Updater):
@@ -104,6 +115,7 @@ class FusedUpdater(Updater):
         masks = columns["legal"].reshape(len(obs), -1) if "legal" in columns else None
         for _ in range(settings.epochs):
             for (rows,) in minibatches(steps, copies, 1, settings.minibatch, self._rng):
+                rows.sort()  # as memory is read far more quickly in order
                 seen = network.activations(obs, rows)
                 gradient, parts = kernels.loss_gradient(
                     seen[-1],

@@ -11,6 +11,7 @@ from playfield.agents.inputs import CLIP_DEVIATIONS
 
 _kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 _ZERO = np.float32(0)
+_STRIP = 512  # rows at a time, so that sums stay in the nearest cache
 
 
 @_kernel
@@ -26,14 +27,13 @@ def gather(obs: np.ndarray, rows: np.ndarray, mean: np.ndarray, scale: np.ndarra
 @_kernel
 def forward(weight: np.ndarray, bias: np.ndarray, x: np.ndarray, relu: bool) -> np.ndarray:
     out = np.empty((len(weight), x.shape[1]), np.float32)
-    for j in range(len(out)):
-        sums = out[j]
-        sums[:] = bias[j]
-        for i in range(len(x)):
-            _add(sums, weight[j, i], x[i])
-        if relu:
-            for n in range(len(sums)):
-                sums[n] = _ZERO if sums[n] < 0 else sums[n]
+    for start in range(0, x.shape[1], _STRIP):
+        for j in range(len(out)):
+            sums = out[j, start : start + _STRIP]
+            _weigh(sums, bias[j], weight[j], x, start)
+            if relu:
+                for n in range(len(sums)):
+                    sums[n] = _ZERO if sums[n] < 0 else sums[n]
     return out
 
 
@@ -60,21 +60,34 @@ def weight_gradients(x: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, n
 @_kernel
 def backward(weight: np.ndarray, x: np.ndarray, gradient: np.ndarray) -> np.ndarray:
     """The gradient before the ReLU that gave a layer its input `x`."""
-    out = np.zeros_like(x)
-    for i in range(len(x)):
-        sums = out[i]
-        for j in range(len(gradient)):
-            _add(sums, weight[j, i], gradient[j])
-        seen = x[i]
-        for n in range(len(sums)):
-            sums[n] = sums[n] if seen[n] > 0 else _ZERO
+    out = np.empty_like(x)
+    for start in range(0, x.shape[1], _STRIP):
+        for i in range(len(x)):
+            sums, seen = out[i, start : start + _STRIP], x[i, start : start + _STRIP]
+            _weigh(sums, _ZERO, weight[:, i], gradient, start)
+            for n in range(len(sums)):
+                sums[n] = sums[n] if seen[n] > 0 else _ZERO
     return out
 
 
-@_kernel
-def _add(sums: np.ndarray, factor: np.float32, values: np.ndarray) -> None:
+@njit(inline="always")
+def _weigh(
+    sums: np.ndarray, bias: np.float32, weights: np.ndarray, x: np.ndarray, start: int
+) -> None:
+    """sums = bias + weights @ x, for the rows from `start` on."""
+    first = np.uint64(start)  # an index that might be negative would not vectorise
     for n in range(len(sums)):
-        sums[n] += factor * values[n]
+        sums[n] = bias
+    fours = len(x) // 4 * 4  # taken together, to load and store the sums less often
+    for i in range(0, fours, 4):
+        a, b, c, d = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+        for n in range(len(sums)):
+            at = first + np.uint64(n)
+            sums[n] += a * x[i, at] + b * x[i + 1, at] + c * x[i + 2, at] + d * x[i + 3, at]
+    for i in range(fours, len(x)):
+        factor = weights[i]
+        for n in range(len(sums)):
+            sums[n] += factor * x[i, first + np.uint64(n)]
 
 
 @_kernel

@@ -35,7 +35,7 @@ class Collector:
             watch.lap("game")
             tape.add(obs, row, step, self._value_at_the_cut)
         fresh = torch.from_numpy(player.facts["fresh"]).to(self._device)
-        rollout = tape.finish(self._think(player.obs, self._memory, fresh)[1].cpu().numpy())
+        rollout = tape.finish(self._value(player.obs, self._memory, fresh))
         columns = rollout.columns
         columns["log_chance"] = self._log_chances(columns.pop("outputs"), columns)
         watch.lap("act")
@@ -51,12 +51,15 @@ class Collector:
     def _think(self, obs: Arrays, memory: Tensor, fresh: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         return self._network.forward(to_torch(obs, self._device), memory, fresh[None])
 
+    def _value(self, obs: Arrays, memory: Tensor, fresh: Tensor) -> np.ndarray:
+        return self._think(obs, memory, fresh)[1].cpu().numpy()
+
     def _value_at_the_cut(self, step: Step) -> np.ndarray:
         cut = step.truncated[:, 0]
         obs = {name: part[cut] for name, part in reached(step)[0].items()}
         memory = self._memory[torch.from_numpy(cut).to(self._device)]
         going_on = torch.zeros(len(memory), dtype=torch.bool, device=self._device)
-        return self._think(obs, memory, going_on)[1].cpu().numpy()
+        return self._value(obs, memory, going_on)
 
     def _log_chances(self, outputs: np.ndarray, columns: Arrays) -> np.ndarray:
         needed = {"outputs": outputs} | {k: columns[k] for k in ("raw", "legal") if k in columns}

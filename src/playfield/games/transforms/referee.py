@@ -46,9 +46,9 @@ class Referee(Transform):
         return super().reset(which, seeds, levels)
 
     def after(self, step: Step) -> Step:
-        if step.fresh.any():
+        if len(fresh := np.flatnonzero(step.fresh)):
             for counter in (self._score, self._length, self._frames):
-                counter[step.fresh] = 0
+                counter[fresh] = 0
         self._score += step.reward
         self._length += step.moved
         self._frames += step.frames
