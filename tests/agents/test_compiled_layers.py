@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numba import njit
 
-from playfield.agents import products
+from playfield.agents import convolutions, products
 from playfield.agents.actor_critic import ActorCritic
-from playfield.agents.convolutions import reads_pixels
+from playfield.agents.convolutions import reads_pixels, use_compiled_layers
 from playfield.agents.precision import exact_copy
 from playfield.agents.products import Axis, add_products
 from playfield.agents.settings import NetworkSettings
@@ -44,7 +44,7 @@ def test_compiled_products_add_a_matrix_product_and_touch_nothing_else(
     np.testing.assert_array_equal(out, expected)
 
 
-def compiled_network(shape, view, **shaping):
+def compiled_network(shape, view, threads=1, **shaping):
     seen = spaces.Box(0, 255, shape, np.uint8)
     spec = GameSpec(name="", observation_space=seen, action_space=spaces.Discrete(3))
     torch.manual_seed(0)
@@ -54,7 +54,7 @@ def compiled_network(shape, view, **shaping):
         parameter.data += 0.01 * torch.randn_like(parameter)  # biases too
     frames = torch.randint(256, (3, *view.parts["obs"].shape), dtype=torch.uint8)
     network.inputs.observe({"obs": frames[None].numpy()})
-    network.inputs.keeps_bytes = True
+    use_compiled_layers(network, threads)
     return network, ({"obs": frames}, torch.zeros(3, 0), torch.zeros(1, 3, dtype=torch.bool))
 
 
@@ -67,8 +67,14 @@ def compiled_network(shape, view, **shaping):
         ((45, 84, 1), {"stack": 4, "pixels": "unit"}, {"network": "nature"}),
     ],
 )
-def test_compiled_layers_give_torchs_values_and_gradients(shape, view, shaping):
-    network, given = compiled_network(shape, view, **shaping)
+@pytest.mark.parametrize(
+    ("threads", "worth"), [(1, 0), (2, 0), (3, 0), (2, np.inf)], ids=["1", "2", "3", "too small"]
+)
+def test_compiled_layers_give_torchs_values_and_gradients(
+    shape, view, shaping, threads, worth, monkeypatch
+):
+    monkeypatch.setattr(convolutions, "_PRODUCTS_WORTH_A_THREAD", worth)
+    network, given = compiled_network(shape, view, threads, **shaping)
     plain, results = exact_copy(network), []
     assert not plain.inputs.keeps_bytes
     for each in (network, plain):

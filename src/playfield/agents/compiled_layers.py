@@ -1,10 +1,11 @@
-"""From bytes through every convolution and ReLU in compiled code, for learning on one CPU thread.
+"""From bytes through every convolution and ReLU in compiled code, for learning on a CPU.
 
 With so few channels, torch spends longer moving memory than multiplying. Here each picture goes
 through all the layers, forward or back, while it is in the cache.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from playfield.agents.motion import Pixels, fill
 from playfield.agents.products import LANES, add_products
 
 PerLayer = tuple[np.ndarray, ...]
+
+_SHARES_A_THREAD = 4
 
 
 @njit(cache=True)
@@ -88,55 +91,81 @@ def _flat(tensors: Sequence[Tensor], *order: int) -> PerLayer:
     return tuple(tensor.detach().permute(order).contiguous().view(-1).numpy() for tensor in tensors)
 
 
+def _shares(count: int, threads: int) -> list[slice]:
+    """More than there are threads, so that a slow core can take fewer."""
+    parts = 1 if threads == 1 else _SHARES_A_THREAD * threads
+    return [slice(count * k // parts, count * (k + 1) // parts) for k in range(parts)]
+
+
+def _share_out(work: Callable[[int, slice], None], shares: list[slice], threads: int) -> None:
+    """Each share has its own sums, so they round the same way whichever thread takes it."""
+    if threads == 1:
+        work(0, *shares)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, range(len(shares)), shares))
+
+
 class _Layers(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, pixels: Pixels, shapes: list[Shape], learning: bool, *parameters: Tensor
+        ctx: Any, plan: tuple[Pixels, list[Shape], int], learning: bool, *parameters: Tensor
     ) -> Tensor:
+        pixels, shapes, threads = ctx.plan = plan
         count, weights, biases = len(pixels.frames), parameters[::2], parameters[1::2]
         tiled = tuple(
             np.tile(bias.detach().numpy(), shape.out).ravel()
             for bias, shape in zip(biases, shapes, strict=True)
         )
-        rows = [count if learning else 1] * (len(shapes) - 1) + [count]
+        shares = _shares(count, threads)
+        lengths = [count if learning else len(shares)] * (len(shapes) - 1) + [count]
         outs = [
             torch.empty(n, len(bias), dtype=torch.float32)
-            for n, bias in zip(rows, tiled, strict=True)
+            for n, bias in zip(lengths, tiled, strict=True)
         ]
         codes = np.array([forward_code(shape) for shape in shapes])
-        arrays = tuple(out.numpy() for out in outs)
-        _forward(tuple(pixels), codes, _flat(weights, 2, 3, 1, 0), tiled, arrays)
-        ctx.pixels, ctx.shapes = pixels, shapes
+        arrays, flat = [out.numpy() for out in outs], _flat(weights, 2, 3, 1, 0)
+
+        def work(k: int, rows: slice) -> None:
+            inner = rows if learning else slice(k, k + 1)
+            own = (*(out[inner] for out in arrays[:-1]), arrays[-1][rows])
+            _forward((pixels.frames[rows], *pixels[1:]), codes, flat, tiled, own)
+
+        _share_out(work, shares, threads)
         ctx.save_for_backward(*weights, *outs)
         return outs[-1]
 
     @staticmethod
     def backward(ctx: Any, by_features: Tensor) -> tuple[Tensor | None, ...]:
-        shapes: list[Shape] = ctx.shapes
+        pixels, shapes, threads = ctx.plan
         weights, outs = ctx.saved_tensors[: len(shapes)], ctx.saved_tensors[len(shapes) :]
-        by_weights = [weight.new_zeros(weight.permute(2, 3, 1, 0).shape) for weight in weights]
-        by_biases = [out.new_zeros(out.shape[1]) for out in outs]
-        _backward(
-            tuple(ctx.pixels),
-            (
-                np.array([weights_code(shape) for shape in shapes]),
-                np.array([picture_code(shape) for shape in shapes[1:]]),
-            ),
-            (
-                _flat(weights, 2, 0, 3, 1),
-                tuple(out.detach().numpy() for out in outs),
-                by_features.contiguous().numpy(),
-            ),
-            _flat(by_weights, 0, 1, 2, 3),
-            _flat(by_biases, 0),
+        shares = _shares(len(by_features), threads)
+        by_weights = [w.new_zeros(len(shares), *w.permute(2, 3, 1, 0).shape) for w in weights]
+        by_biases = [out.new_zeros(len(shares), out.shape[1]) for out in outs]
+        codes = (
+            np.array([weights_code(shape) for shape in shapes]),
+            np.array([picture_code(shape) for shape in shapes[1:]]),
         )
-        gradients: list[Tensor | None] = [None, None, None]
+        flat, slopes = _flat(weights, 2, 0, 3, 1), by_features.contiguous().numpy()
+
+        def work(k: int, rows: slice) -> None:
+            _backward(
+                (pixels.frames[rows], *pixels[1:]),
+                codes,
+                (flat, tuple(out.detach().numpy()[rows] for out in outs), slopes[rows]),
+                tuple(sums.numpy()[k].ravel() for sums in by_weights),
+                tuple(sums.numpy()[k] for sums in by_biases),
+            )
+
+        _share_out(work, shares, threads)
+        gradients: list[Tensor | None] = [None, None]
         for shape, by_weight, by_bias in zip(shapes, by_weights, by_biases, strict=True):
-            gradients += by_weight.permute(3, 2, 0, 1), by_bias.view(-1, shape.filters).sum(dim=0)
+            gradients.append(by_weight.sum(dim=0).permute(3, 2, 0, 1))
+            gradients.append(by_bias.view(-1, shape.filters).sum(dim=0))
         return tuple(gradients)
 
 
-def features_of(pixels: Pixels, layers: Sequence[nn.Conv2d]) -> Tensor:
+def features_of(pixels: Pixels, layers: Sequence[nn.Conv2d], threads: int) -> Tensor:
     """[n, H * W * C] after unpadded `layers`, each with a ReLU and a multiple of LANES filters."""
     _, channels, height, width = pixels.frames.shape
     shapes, parameters = [], list[Any]()
@@ -146,5 +175,6 @@ def features_of(pixels: Pixels, layers: Sequence[nn.Conv2d]) -> Tensor:
         shapes.append(shape := Shape(channels, height, width, filters, size, layer.stride[0]))
         channels, (height, width) = filters, shape.out
         parameters += layer.weight, layer.bias
-    features: Tensor = _Layers.apply(pixels, shapes, torch.is_grad_enabled(), *parameters)
+    plan = pixels, shapes, threads
+    features: Tensor = _Layers.apply(plan, torch.is_grad_enabled(), *parameters)
     return features

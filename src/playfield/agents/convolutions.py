@@ -1,10 +1,12 @@
 """The named networks that read pictures."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from playfield.agents.compiled_layers import features_of
-from playfield.agents.motion import Pixels
+from playfield.agents.motion import Pixels, on_cpu
 from playfield.agents.products import LANES
 from playfield.agents.settings import TowerSettings
 from playfield.core.errors import BadInputError
@@ -13,6 +15,8 @@ CHANNELS = {"small": (16, 32), "nature": (32, 64, 64), "impala": (16, 32, 32), "
 HIDDEN = {"small": (256,), "nature": (512,), "impala": (256,), "board": (128, 128)}
 # The size and stride of each convolution.
 _KERNELS = {"small": ((4, 2), (4, 2)), "nature": ((8, 4), (4, 2), (3, 1))}
+# Torch's threads spin for milliseconds after each operation, which would slow a shorter job.
+_PRODUCTS_WORTH_A_THREAD = 2e8
 
 
 def reads_pixels(settings: TowerSettings) -> bool:
@@ -83,11 +87,15 @@ class Waves(nn.Module):
 class Convolutions(nn.Module):
     """From pictures [n, C, H, W] to [n, size] features."""
 
+    threads = 1
+    """For the compiled layers."""
+
     def __init__(self, shape: tuple[int, ...], settings: TowerSettings) -> None:
         super().__init__()
         name = settings.network
         channels, *sides = shape
         layers: list[nn.Module] = []
+        self._products = 0
         for stage, wide in enumerate(settings.channels or CHANNELS[name]):
             if name == "impala":
                 layers += [nn.Conv2d(channels, wide, 3, padding=1), nn.MaxPool2d(3, 2, padding=1)]
@@ -103,6 +111,7 @@ class Convolutions(nn.Module):
                 size, stride = _KERNELS[name][stage]
                 layers += [FoldedConv2d(channels, wide, size, stride), nn.ReLU(inplace=True)]
                 sides = [(side - size) // stride + 1 for side in sides]
+                self._products += sides[0] * sides[1] * size**2 * channels * wide
             channels = wide
         if min(sides) < 1:
             raise BadInputError(
@@ -114,8 +123,22 @@ class Convolutions(nn.Module):
         self.size = channels * (len(self.waves.basis) if self.waves else sides[0] * sides[1])
 
     def forward(self, pictures: Tensor | Pixels) -> Tensor:
+        if isinstance(pictures, Pixels) and not self._keeps_threads_busy(len(pictures.frames)):
+            pictures = on_cpu(pictures, torch.float32)
         if isinstance(pictures, Pixels):
-            features = features_of(pictures, [x for x in self.layers if isinstance(x, nn.Conv2d)])
+            layers = [layer for layer in self.layers if isinstance(layer, nn.Conv2d)]
+            features = features_of(pictures, layers, self.threads)
         else:  # no copy, as channels are last in memory
             features = self.layers(pictures).permute(0, 2, 3, 1).flatten(1)
         return self.waves.forward(features) if self.waves else features
+
+    def _keeps_threads_busy(self, pictures: int) -> bool:
+        share = pictures // self.threads * self._products
+        return self.threads == 1 or share >= _PRODUCTS_WORTH_A_THREAD
+
+
+def use_compiled_layers(network: Any, threads: int) -> None:
+    network.inputs.keeps_bytes = True
+    for part in network.modules():
+        if isinstance(part, Convolutions):
+            part.threads = threads

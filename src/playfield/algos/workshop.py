@@ -8,7 +8,7 @@ from typing import Any, Generic
 
 import torch
 
-from playfield.agents.convolutions import reads_pixels
+from playfield.agents.convolutions import reads_pixels, use_compiled_layers
 from playfield.agents.precision import quickest_precision, set_precision
 from playfield.agents.tensors import (
     choose_device,
@@ -70,9 +70,10 @@ class Workshop(Generic[Network]):
             self.network = network.to(self.device)
             precision = quickest_precision(self.device) if settings.bfloat16 else torch.float32
             set_precision(self.network, precision)
-            plain = (self.device.type, precision, self.threads) == ("cpu", torch.float32, 1)
+            plain = (self.device.type, precision) == ("cpu", torch.float32) and not self._is_own
             built: Any = self.network
-            built.inputs.keeps_bytes = plain and not self._is_own and reads_pixels(built.settings)
+            if plain and reads_pixels(built.settings):
+                use_compiled_layers(built, self.threads)
             self.actor = copy.deepcopy(self.network) if settings.overlap else self.network
             """The network to play with."""
             self._thread = stack.enter_context(
