@@ -17,6 +17,8 @@ from benchmarks.scoreboard import entries, page, record
 from benchmarks.scoreboard.entries import Entry
 from playfield.core import storage
 
+_TOO_CLOSE_TO_CALL = 0.1
+
 
 def planned(folder: Path, peer_minutes: float) -> Iterator[tuple[str, Callable[[], Entry]]]:
     def ours(name: str, command: str, games: int = 30) -> tuple[str, Callable[[], Entry]]:
@@ -25,14 +27,19 @@ def planned(folder: Path, peer_minutes: float) -> Iterator[tuple[str, Callable[[
 
     for seed in page.SEEDS:
         yield ours(f"pong-{seed}", f"pong --seed {seed}")
-    for game in page.TARGETS:
+    for game, target in page.TARGETS.items():
         yield ours(f"{game}-0", f"{game} --seed 0")
+        # Read only now, as the run above may just have replaced it.
+        first = record.published().get(f"{game}-0")
+        if first and abs(first.score - target) <= _TOO_CLOSE_TO_CALL * target:
+            yield from (ours(f"{game}-{seed}", f"{game} --seed {seed}") for seed in (1, 2))
     for seed in page.SEEDS:
         yield ours(f"sticky-{seed}", f"pong --seed {seed} --game.sticky 0.25")
     yield ours("one-core", "pong --seed 0 --steps 40k --cores 1", games=0)
-    yield ours("nature", "pong --seed 0 --steps 16k --preset deepmind", games=0)
     yield ours("cartpole", "cartpole --seed 0", games=100)
     yield "sb3-cartpole", entries.sb3_cartpole
+    # Just before the peer's Pong run, since machines drift.
+    yield ours("nature", "pong --seed 0 --steps 48k --preset deepmind", games=0)
     for game in page.RIVALLED:
         yield f"sb3-{game}", partial(entries.sb3, game, peer_minutes)
         if entries.SAMPLE_FACTORY_PYTHON.exists():
@@ -55,6 +62,7 @@ def main() -> None:
             entry = run()
             entry.bare = (before + measure.bare_emulator_speed(1.5)) / 2
             storage.write_bytes(path, json.dumps(asdict(entry)).encode())
+            page.write(record.updated({name: entry}))
             print(
                 f"{name}: {entry.score} in {entry.seconds:.0f} s, {entry.speed:,.0f} steps/s, "
                 f"bare emulator {entry.bare:,.0f}",

@@ -16,6 +16,7 @@ from benchmarks import measure
 
 PLAYFIELD, SB3, SAMPLE_FACTORY = "Playfield", "Stable-Baselines3", "Sample Factory"
 SAMPLE_FACTORY_PYTHON = Path(".venv/sample-factory/bin/python")
+_SAMPLE_FACTORY_SCRIPT = Path(__file__).with_name("sample_factory_atari.py")
 _FRAMES_A_STEP = 4
 
 
@@ -42,6 +43,10 @@ def thinned(games: list[tuple[float, float]], points: int = 30) -> list[tuple[fl
     for game in games:
         stretches.setdefault(int(game[0] / games[-1][0] * (points - 0.01)), []).append(game)
     return [(each[-1][0], statistics.fmean(s for _, s in each)) for each in stretches.values()]
+
+
+def _lately(games: list[tuple[float, float]]) -> float | None:
+    return statistics.fmean(score for _, score in games[-30:]) if games else None
 
 
 def playfield(*words: object, games: int = 30, keep: Path | None = None) -> Entry:
@@ -71,8 +76,7 @@ def sb3(game: str, minutes: float) -> Entry:
     from benchmarks import sb3
 
     steps, speed, games = sb3.atari(game, start, 60 * minutes)
-    score = statistics.fmean(score for _, score in games[-30:]) if games else None
-    return Entry(steps, time.perf_counter() - start, speed, score, curve=thinned(games))
+    return Entry(steps, time.perf_counter() - start, speed, _lately(games), curve=thinned(games))
 
 
 def sb3_cartpole() -> Entry:
@@ -86,8 +90,8 @@ def sample_factory(game: str, minutes: float) -> Entry:
     flags = f"--env=atari_{game} --device=cpu --seed=0 --num_workers=2 --num_envs_per_worker=4"
     with TemporaryDirectory() as folder, TemporaryFile("w+") as output:
         began = datetime.now()
-        words = [SAMPLE_FACTORY_PYTHON, "-m", "sf_examples.atari.train_atari", *flags.split()]
-        words += ["--stats_avg=30", f"--train_dir={folder}"]
+        words = [SAMPLE_FACTORY_PYTHON, _SAMPLE_FACTORY_SCRIPT, *flags.split()]
+        words.append(f"--train_dir={folder}")
         # Its own --train_for_seconds never ends a run, and its workers outlive their parent.
         with subprocess.Popen(words, stdout=output, stderr=output, process_group=0) as process:
             try:
@@ -109,6 +113,6 @@ def sample_factory(game: str, minutes: float) -> Entry:
         raise SystemExit(f"Sample Factory made too few updates to be timed:\n{log[-2000:]}")
     first, last = min(counts), max(counts)
     speed = (last - first) / _FRAMES_A_STEP / (counts[last] - counts[first])
-    curve = logged(r"Avg episode reward: \[\(0, '(-?[\d.]+)'")
-    score = curve[-1][1] if curve else None
-    return Entry(int(last) // _FRAMES_A_STEP, counts[last], speed, score, curve=thinned(curve))
+    games = logged(r"Whole game: (-?[\d.]+)")
+    steps = int(last) // _FRAMES_A_STEP
+    return Entry(steps, counts[last], speed, _lately(games), curve=thinned(games))

@@ -50,34 +50,26 @@ def _seeds(board: Board, name: str) -> dict[int, Entry]:
     return {seed: board[f"{name}-{seed}"] for seed in SEEDS if f"{name}-{seed}" in board}
 
 
-def _is_raw(peer: str, game: str) -> bool:
-    """Sample Factory logs clipped rewards per life, which equal the score only on Pong."""
-    return peer != "sf" or game == "pong"
+def _by_seed(board: Board, name: str, *first: object) -> list[tuple[object, ...]]:
+    runs = _seeds(board, name)
+    rows = [(*first, seed, _score(entry), *_run(entry)) for seed, entry in runs.items()]
+    if len(runs) > 1:
+        score, seconds = (
+            statistics.median(getattr(entry, key) for entry in runs.values())
+            for key in ("score", "seconds")
+        )
+        rows.append((*first, "median", f"**{score:.1f}**", "", f"**{seconds:.0f} s**", *[""] * 3))
+    return rows
 
 
 def pong(board: Board) -> str:
-    rows = []
-    for name, sticky in (("pong", 0), ("sticky", 0.25)):
-        runs = _seeds(board, name)
-        rows += [(sticky, seed, _score(entry), *_run(entry)) for seed, entry in runs.items()]
-        if len(runs) > 1:
-            score, seconds = (
-                statistics.median(getattr(entry, key) for entry in runs.values())
-                for key in ("score", "seconds")
-            )
-            rows.append(
-                (sticky, "median", f"**{score:.1f}**", "", f"**{seconds:.0f} s**", *[""] * 3)
-            )
+    rows = _by_seed(board, "pong", 0) + _by_seed(board, "sticky", 0.25)
     return _table(f"sticky actions | seed | score (95% interval) | {_RUN}", rows)
 
 
 def games(board: Board) -> str:
-    rows = (
-        (f"`{game}`", _score(entry), target, *_run(entry))
-        for game, target in TARGETS.items()
-        for entry in _seeds(board, game).values()
-    )
-    return _table(f"game | score (95% interval) | to beat | {_RUN}", rows)
+    rows = (row for game, aim in TARGETS.items() for row in _by_seed(board, game, f"`{game}`", aim))
+    return _table(f"game | to beat | seed | score (95% interval) | {_RUN}", rows)
 
 
 def peers(board: Board) -> str:
@@ -89,8 +81,7 @@ def peers(board: Board) -> str:
                 if entry.seconds < 0.95 * 60 * MINUTES:
                     reach += ", extrapolated"
                 million = f"{1e6 / entry.speed / 60:.0f} min"
-                score = _number(entry.score) if _is_raw(key, game) else "not comparable"
-                rows.append((name, f"`{game}`", score, *_run(entry), reach, million))
+                rows.append((name, f"`{game}`", _number(entry.score), *_run(entry), reach, million))
     return _table(
         f"peer | game | score | {_RUN} | steps in {MINUTES} minutes | "
         "a million steps, extrapolated",
@@ -137,7 +128,7 @@ def picture(board: Board) -> Figure:
         runs += [
             (name, board[f"{key}-{game}"])
             for key, name in _PEERS.items()
-            if f"{key}-{game}" in board and _is_raw(key, game)
+            if f"{key}-{game}" in board
         ]
         for name, entry in runs:
             minutes, scores = [at / 60 for at, _ in entry.curve], [s for _, s in entry.curve]

@@ -10,12 +10,17 @@ from playfield.core import storage
 PUBLISHED = Path(__file__).with_name("published.jsonl")
 
 
+def published(path: Path = PUBLISHED) -> dict[str, Entry]:
+    rows = map(json.loads, path.read_text().splitlines())
+    return {name: Entry(**fields) for name, fields in rows}
+
+
 def updated(fresh: dict[str, Entry], path: Path = PUBLISHED) -> dict[str, Entry]:
     """Puts these runs in the place of those of the same names, and gives all that are kept."""
-    kept = dict(map(json.loads, path.read_text().splitlines()))
+    kept = {name: asdict(entry) for name, entry in published(path).items()}
     for name, entry in fresh.items():
         curve = [(round(at, 1), round(score, 1)) for at, score in entry.curve]
         kept[name] = asdict(entry) | {"curve": curve}
     lines = (f"{json.dumps([name, kept[name]])}\n" for name in sorted(kept))
     storage.write_bytes(path, "".join(lines).encode())
-    return {name: Entry(**fields) for name, fields in kept.items()}
+    return published(path)
