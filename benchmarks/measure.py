@@ -92,6 +92,11 @@ def seconds_to(target: float, games: list[tuple[float, float]]) -> float | None:
     )
 
 
+def too_close_to_call(score: float, target: float) -> bool:
+    """Whether seed 0's score needs two more seeds beside it."""
+    return abs(score - target) <= 0.1 * abs(target)
+
+
 def interval(result: dict[str, Any]) -> str:
     return "{:.4g} ({:.4g} to {:.4g})".format(result["mean"], *result["ci95"])
 

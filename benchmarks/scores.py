@@ -29,8 +29,8 @@ def row(command: str, flags: list[str]) -> str:
         with measure.train(*command.split(), "--seed", seed, *flags) as training:
             scores.append(training.evaluate(100)["mean"])
         seconds.append(training.wall_seconds)
-        if abs(scores[0] - target) > 0.1 * abs(target):
-            break  # only a close call needs more seeds
+        if not measure.too_close_to_call(scores[0], target):
+            break
     cells = (
         f"`{command}`",
         f"{training.steps:,}",

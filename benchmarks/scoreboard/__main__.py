@@ -17,8 +17,6 @@ from benchmarks.scoreboard import entries, page, record
 from benchmarks.scoreboard.entries import Entry
 from playfield.core import storage
 
-_TOO_CLOSE_TO_CALL = 0.1
-
 
 def planned(folder: Path, peer_minutes: float) -> Iterator[tuple[str, Callable[[], Entry]]]:
     def ours(name: str, command: str, games: int = 30) -> tuple[str, Callable[[], Entry]]:
@@ -31,7 +29,7 @@ def planned(folder: Path, peer_minutes: float) -> Iterator[tuple[str, Callable[[
         yield ours(f"{game}-0", f"{game} --seed 0")
         # Read only now, as the run above may just have replaced it.
         first = record.published().get(f"{game}-0")
-        if first and abs(first.score - target) <= _TOO_CLOSE_TO_CALL * target:
+        if first and measure.too_close_to_call(first.score, target):
             yield from (ours(f"{game}-{seed}", f"{game} --seed {seed}") for seed in (1, 2))
     for seed in page.SEEDS:
         yield ours(f"sticky-{seed}", f"pong --seed {seed} --game.sticky 0.25")

@@ -1,7 +1,7 @@
 """The runs behind the published page, so that running a part again leaves the rest standing."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from benchmarks.scoreboard.entries import Entry
@@ -17,10 +17,10 @@ def published(path: Path = PUBLISHED) -> dict[str, Entry]:
 
 def updated(fresh: dict[str, Entry], path: Path = PUBLISHED) -> dict[str, Entry]:
     """Puts these runs in the place of those of the same names, and gives all that are kept."""
-    kept = {name: asdict(entry) for name, entry in published(path).items()}
+    kept = published(path)
     for name, entry in fresh.items():
         curve = [(round(at, 1), round(score, 1)) for at, score in entry.curve]
-        kept[name] = asdict(entry) | {"curve": curve}
-    lines = (f"{json.dumps([name, kept[name]])}\n" for name in sorted(kept))
+        kept[name] = replace(entry, curve=curve)
+    lines = (f"{json.dumps([name, asdict(kept[name])])}\n" for name in sorted(kept))
     storage.write_bytes(path, "".join(lines).encode())
-    return published(path)
+    return kept

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from playfield.agents.convolution_code import Shape, forward_code, picture_code, weights_code
 from playfield.agents.motion import Pixels, fill
 from playfield.agents.products import LANES, add_products
+from playfield.core.state import split_rows
 
 PerLayer = tuple[np.ndarray, ...]
 
@@ -93,8 +94,7 @@ def _flat(tensors: Sequence[Tensor], *order: int) -> PerLayer:
 
 def _shares(count: int, threads: int) -> list[slice]:
     """More than there are threads, so that a slow core can take fewer."""
-    parts = 1 if threads == 1 else _SHARES_A_THREAD * threads
-    return [slice(count * k // parts, count * (k + 1) // parts) for k in range(parts)]
+    return split_rows(count, 1 if threads == 1 else _SHARES_A_THREAD * threads)
 
 
 def _share_out(work: Callable[[int, slice], None], shares: list[slice], threads: int) -> None:

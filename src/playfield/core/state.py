@@ -53,6 +53,11 @@ def put_arrays(node: Any, arrays: dict[str, np.ndarray]) -> Any:
     return node
 
 
+def split_rows(count: int, parts: int) -> list[slice]:
+    """Consecutive shares, as even as they can be."""
+    return [slice(count * k // parts, count * (k + 1) // parts) for k in range(parts)]
+
+
 def take_rows(node: Any, rows: slice) -> Any:
     """Some copies' share of a tree whose every array and list has one row a copy."""
     if isinstance(node, dict):

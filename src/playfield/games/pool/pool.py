@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from playfield.core.errors import CannotRestoreError, GameError
 from playfield.core.game import Game, Step
-from playfield.core.state import Tree, join_rows, take_rows
+from playfield.core.state import Tree, join_rows, split_rows, take_rows
 from playfield.games.pool.crew import Crew
 from playfield.games.recipe import Order
 
@@ -20,8 +19,7 @@ class Pool(Game):
         self.spec = spec = order.spec
         self._at_once = at_once
         workers = min(workers, spec.copies) if spec.independent else 1
-        bounds = [spec.copies * number // workers for number in range(workers + 1)]
-        self._rows = [slice(start, stop) for start, stop in pairwise(bounds)]
+        self._rows = split_rows(spec.copies, workers)
         layout = {
             name: ((spec.copies, *row.shape[1:]), row.dtype)
             for name, row in Step.blank(replace(spec, copies=1)).arrays()
