@@ -8,6 +8,7 @@ from numba import njit
 
 from playfield.agents import convolutions, products
 from playfield.agents.actor_critic import ActorCritic
+from playfield.agents.compiled_actor import CompiledActor, can_compile
 from playfield.agents.convolutions import reads_pixels, use_compiled_layers
 from playfield.agents.precision import exact_copy
 from playfield.agents.products import Axis, add_products
@@ -46,10 +47,15 @@ def test_compiled_products_add_a_matrix_product_and_touch_nothing_else(
 
 def compiled_network(shape, view, threads=1, **shaping):
     seen = spaces.Box(0, 255, shape, np.uint8)
-    spec = GameSpec(name="", observation_space=seen, action_space=spaces.Discrete(3))
+    spec = GameSpec(
+        name="",
+        observation_space=seen,
+        action_space=spaces.Discrete(3),
+        action_names=("UP", "UP+FIRE", "NOOP"),
+    )
     torch.manual_seed(0)
     view = View(ViewSettings(**view), spec)
-    network = ActorCritic(view, NetworkSettings(shared=True, hidden=(8,), **shaping))
+    network = ActorCritic(view, NetworkSettings(**{"shared": True, "hidden": (8,)} | shaping))
     for parameter in network.parameters():
         parameter.data += 0.01 * torch.randn_like(parameter)  # biases too
     frames = torch.randint(256, (3, *view.parts["obs"].shape), dtype=torch.uint8)
@@ -86,10 +92,53 @@ def test_compiled_layers_give_torchs_values_and_gradients(
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
+ACTOR = {"hidden": (32,), "activation": "relu", "layer_norm": True}
+
+
+@pytest.mark.parametrize("count", [1, 16, 37])
+@pytest.mark.parametrize(
+    ("view", "shaping"),
+    [
+        ({"stack": 4, "pixels": "motion"}, {"waves": 6, "distributional": True, "centre": True}),
+        ({"history": 2, "pixels": "motion"}, {"policy_gain": 2.0, "combinations": 0.4}),
+        ({"pixels": "unit"}, {"network": "nature", "waves": 3}),
+    ],
+)
+def test_the_compiled_actor_gives_torchs_logits_and_values(view, shaping, count):
+    network, _ = compiled_network((42, 50, 1), view, **ACTOR, **shaping)
+    for buffer in network.policy_head.buffers():
+        buffer += torch.rand_like(buffer)
+    frames = torch.randint(256, (count, *network.inputs.shapes["obs"]), dtype=torch.uint8)
+    with torch.no_grad():
+        logits, values, _ = exact_copy(network)(
+            {"obs": frames}, torch.zeros(count, 0), torch.zeros(1, count, dtype=torch.bool)
+        )
+    assert can_compile(network)
+    outputs = CompiledActor(network).outputs({"obs": frames.numpy()})
+    np.testing.assert_allclose(outputs.T, torch.column_stack([logits, values]), atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"shared": False},
+        {"hidden": (32, 32)},
+        {"hidden": (24,)},
+        {"layer_norm": False},
+        {"activation": "tanh"},
+        {"memory": "lstm"},
+        {"threads": 2},
+    ],
+)
+def test_other_networks_act_through_torch(other):
+    assert not can_compile(compiled_network((12, 12, 1), {}, **ACTOR | other)[0])
+
+
 def test_a_relu_does_not_hide_that_learning_has_diverged():
-    network, given = compiled_network((12, 12, 1), {})
+    network, given = compiled_network((12, 12, 1), {}, **ACTOR)
     next(network.towers.parameters()).data[0, 0, 0, 0] = torch.nan
     assert network(*given)[1].isnan().all()
+    assert np.isnan(CompiledActor(network).outputs({"obs": given[0]["obs"].numpy()})).all()
 
 
 def test_networks_that_the_compiled_layers_do_not_fit_are_left_to_torch():

@@ -19,6 +19,8 @@ from playfield.agents.products import LANES, add_products
 from playfield.core.state import split_rows
 
 PerLayer = tuple[np.ndarray, ...]
+Layers = tuple[np.ndarray, PerLayer, PerLayer]
+"""The addresses of their code, their weights, and their biases at every place."""
 
 _SHARES_A_THREAD = 4
 
@@ -40,11 +42,9 @@ def _rectify(sums: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _forward(
-    pixels: Any, codes: np.ndarray, weights: PerLayer, biases: PerLayer, outs: PerLayer
-) -> None:
+def forward(pixels: Any, layers: Layers, outs: Sequence[np.ndarray]) -> None:
     """An array of `outs` with one row is used again for each picture."""
-    frames, mean, scale = pixels
+    (frames, mean, scale), (codes, weights, biases) = pixels, layers
     planes = np.empty((frames.shape[1], mean[0].size), np.float32)
     picture = np.empty(planes.size, np.float32)
     scratch = [_aligned(len(bias)) for bias in biases]
@@ -92,6 +92,14 @@ def _flat(tensors: Sequence[Tensor], *order: int) -> PerLayer:
     return tuple(tensor.detach().permute(order).contiguous().view(-1).numpy() for tensor in tensors)
 
 
+def laid_out(shapes: list[Shape], weights: Sequence[Tensor], biases: Sequence[Tensor]) -> Layers:
+    tiled = tuple(
+        np.tile(bias.detach().numpy(), shape.out).ravel()
+        for bias, shape in zip(biases, shapes, strict=True)
+    )
+    return np.array([forward_code(shape) for shape in shapes]), _flat(weights, 2, 3, 1, 0), tiled
+
+
 def _shares(count: int, threads: int) -> list[slice]:
     """More than there are threads, so that a slow core can take fewer."""
     return split_rows(count, 1 if threads == 1 else _SHARES_A_THREAD * threads)
@@ -112,24 +120,20 @@ class _Layers(torch.autograd.Function):
         ctx: Any, plan: tuple[Pixels, list[Shape], int], learning: bool, *parameters: Tensor
     ) -> Tensor:
         pixels, shapes, threads = ctx.plan = plan
-        count, weights, biases = len(pixels.frames), parameters[::2], parameters[1::2]
-        tiled = tuple(
-            np.tile(bias.detach().numpy(), shape.out).ravel()
-            for bias, shape in zip(biases, shapes, strict=True)
-        )
+        count, weights = len(pixels.frames), parameters[::2]
+        layers = laid_out(shapes, weights, parameters[1::2])
         shares = _shares(count, threads)
         lengths = [count if learning else len(shares)] * (len(shapes) - 1) + [count]
         outs = [
             torch.empty(n, len(bias), dtype=torch.float32)
-            for n, bias in zip(lengths, tiled, strict=True)
+            for n, bias in zip(lengths, layers[2], strict=True)
         ]
-        codes = np.array([forward_code(shape) for shape in shapes])
-        arrays, flat = [out.numpy() for out in outs], _flat(weights, 2, 3, 1, 0)
+        arrays = [out.numpy() for out in outs]
 
         def work(k: int, rows: slice) -> None:
             inner = rows if learning else slice(k, k + 1)
             own = (*(out[inner] for out in arrays[:-1]), arrays[-1][rows])
-            _forward((pixels.frames[rows], *pixels[1:]), codes, flat, tiled, own)
+            forward((pixels.frames[rows], *pixels[1:]), layers, own)
 
         _share_out(work, shares, threads)
         ctx.save_for_backward(*weights, *outs)
@@ -165,16 +169,19 @@ class _Layers(torch.autograd.Function):
         return tuple(gradients)
 
 
-def features_of(pixels: Pixels, layers: Sequence[nn.Conv2d], threads: int) -> Tensor:
-    """[n, H * W * C] after unpadded `layers`, each with a ReLU and a multiple of LANES filters."""
-    _, channels, height, width = pixels.frames.shape
-    shapes, parameters = [], list[Any]()
+def shapes_of(picture: Sequence[int], layers: Sequence[nn.Conv2d]) -> list[Shape]:
+    (channels, height, width), shapes = picture, []
     for layer in layers:
         filters, taken, size, _ = layer.weight.shape
         assert channels == taken, "the compiled code would read the wrong memory"
         shapes.append(shape := Shape(channels, height, width, filters, size, layer.stride[0]))
         channels, (height, width) = filters, shape.out
-        parameters += layer.weight, layer.bias
-    plan = pixels, shapes, threads
+    return shapes
+
+
+def features_of(pixels: Pixels, layers: Sequence[nn.Conv2d], threads: int) -> Tensor:
+    """[n, H * W * C] after unpadded `layers`, each with a ReLU and a multiple of LANES filters."""
+    plan = pixels, shapes_of(pixels.frames.shape[1:], layers), threads
+    parameters = (parameter for layer in layers for parameter in (layer.weight, layer.bias))
     features: Tensor = _Layers.apply(plan, torch.is_grad_enabled(), *parameters)
     return features

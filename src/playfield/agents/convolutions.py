@@ -1,5 +1,6 @@
 """The named networks that read pictures."""
 
+import math
 from typing import Any
 
 import torch
@@ -70,6 +71,10 @@ class Waves(nn.Module):
 
     def __init__(self, sides: list[int], count: int) -> None:
         super().__init__()
+        shape = math.prod(min(count, side) for side in sides), math.prod(sides)
+        self.basis = nn.Buffer(torch.empty(shape), persistent=False)
+        if self.basis.is_meta:  # where any arithmetic makes torch import its compiler, for seconds
+            return
         cosines, squares = [], []
         for side in sides:
             order = torch.arange(min(count, side))
@@ -77,7 +82,7 @@ class Waves(nn.Module):
             cosines.append(nn.functional.normalize(waves, dim=1))
             squares.append(order.square())
         loudness = 2 * (1 + (squares[0][:, None] + squares[1]).flatten() / 4).rsqrt()
-        self.basis = nn.Buffer(loudness[:, None] * torch.kron(*cosines), persistent=False)
+        self.basis.copy_(loudness[:, None] * torch.kron(*cosines))
 
     def forward(self, features: Tensor) -> Tensor:
         """From [n, H * W * C] to [n, waves * C]."""
@@ -122,12 +127,15 @@ class Convolutions(nn.Module):
         self.waves = Waves(sides, settings.waves) if settings.waves else None
         self.size = channels * (len(self.waves.basis) if self.waves else sides[0] * sides[1])
 
+    @property
+    def convolutions(self) -> list[nn.Conv2d]:
+        return [layer for layer in self.layers if isinstance(layer, nn.Conv2d)]
+
     def forward(self, pictures: Tensor | Pixels) -> Tensor:
         if isinstance(pictures, Pixels) and not self._keeps_threads_busy(len(pictures.frames)):
             pictures = on_cpu(pictures, torch.float32)
         if isinstance(pictures, Pixels):
-            layers = [layer for layer in self.layers if isinstance(layer, nn.Conv2d)]
-            features = features_of(pictures, layers, self.threads)
+            features = features_of(pictures, self.convolutions, self.threads)
         else:  # no copy, as channels are last in memory
             features = self.layers(pictures).permute(0, 2, 3, 1).flatten(1)
         return self.waves.forward(features) if self.waves else features

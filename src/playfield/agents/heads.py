@@ -37,9 +37,12 @@ class PolicyHead(nn.Linear):
         self._gain = settings.policy_gain
         self.centre = nn.Buffer(torch.zeros(features)) if settings.centre else None
         # Saved with the weights, as an agent file has no names of actions.
-        self.mixing = nn.Buffer(torch.eye(outputs)) if settings.combinations != 1 else None
-        if self.mixing is not None and len(names) == outputs:
-            self.mixing.copy_(torch.from_numpy(button_mixing(names, settings.combinations)))
+        mixed = settings.combinations != 1
+        self.mixing = nn.Buffer(torch.empty(outputs, outputs)) if mixed else None
+        if self.mixing is not None and not self.mixing.is_meta:
+            named = len(names) == outputs
+            mixing = button_mixing(names, settings.combinations) if named else np.eye(outputs)
+            self.mixing.copy_(torch.from_numpy(mixing))
 
     def forward(self, features: Tensor) -> Tensor:
         if self.centre is not None:
@@ -50,6 +53,11 @@ class PolicyHead(nn.Linear):
         if self.mixing is not None:
             outputs = outputs @ self.mixing
         return outputs if self._gain == 1 else outputs * self._gain
+
+    def as_one_layer(self) -> tuple[Tensor, Tensor]:
+        """The weight and bias that give the same outputs."""
+        weight = self.weight if self.mixing is None else self.mixing.T @ self.weight
+        return weight * self._gain, self.forward(torch.zeros(self.in_features))
 
 
 class ValueHead(nn.Linear):
@@ -62,6 +70,9 @@ class ValueHead(nn.Linear):
     def loss(self, features: Tensor, target: Tensor) -> Tensor:
         return (self.value(features) - target).square()
 
+    def as_one_layer(self) -> tuple[Tensor, Tensor]:
+        return self.weight, self.bias
+
 
 class AtomsHead(nn.Linear):
     """A value learned as a classification, against a blurred target (Farebrother et al. 2024).
@@ -71,8 +82,9 @@ class AtomsHead(nn.Linear):
 
     def __init__(self, features: int) -> None:
         super().__init__(features, 2 * _ATOMS_A_SIDE + 1)
-        places = _SPACING * torch.arange(-_ATOMS_A_SIDE, _ATOMS_A_SIDE + 1)
-        edges = torch.cat([places - _SPACING / 2, torch.tensor([torch.inf])])
+        # Arithmetic on the meta device would make torch import its compiler, for seconds.
+        places = _SPACING * torch.arange(-_ATOMS_A_SIDE, _ATOMS_A_SIDE + 1, device="cpu")
+        edges = nn.functional.pad(places - _SPACING / 2, (0, 1), value=torch.inf)
         edges[0] = -torch.inf
         self.edges = nn.Buffer(edges, persistent=False)
         self.atoms = nn.Buffer(places.sign() * places.abs().expm1(), persistent=False)
@@ -87,3 +99,7 @@ class AtomsHead(nn.Linear):
         chances = torch.special.ndtr((self.edges - place[:, None]) / _BLUR).diff(dim=1)
         logits = self.forward(features) + self.prior
         return nn.functional.cross_entropy(logits, chances, reduction="none")
+
+    def as_one_layer(self) -> tuple[Tensor, Tensor]:
+        """The weight and bias that give the atoms' logits."""
+        return self.weight, self.bias + self.prior

@@ -3,7 +3,7 @@
 The weights stay torch's own, so saving, the optimiser and the agent file are the usual ones.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from playfield.agents.actor_critic import ActorCritic
+from playfield.agents.compiled_actor import CompiledActor
 from playfield.agents.distribution import IMPOSSIBLE
 from playfield.agents.inputs import Numbers
 from playfield.algos.ppo import kernels
@@ -31,9 +32,13 @@ def can_fuse(network: ActorCritic, view: View) -> bool:
         and not (shape.distributional or shape.combinations != 1)
         and [type(stage) for stage in network.inputs] == [Numbers]
         and view.settings.normalise
-        and view.actions.width == len(view.actions.sizes) == 1
+        and is_one_choice(view)
         and network.value_head.weight.is_cpu
     )
+
+
+def is_one_choice(view: View) -> bool:
+    return view.actions.width == len(view.actions.sizes) == 1
 
 
 def _weights(layer: nn.Linear) -> tuple[np.ndarray, np.ndarray]:
@@ -90,8 +95,10 @@ def _softmax(logits: np.ndarray, legal: np.ndarray | None) -> tuple[np.ndarray, 
 
 
 class FusedCollector(Collector):
+    _compile: Callable[[ActorCritic], FusedNetwork | CompiledActor] = FusedNetwork
+
     def play(self, length: int, done: float) -> tuple[Rollout, dict[str, float]]:
-        self._fused = FusedNetwork(self._network)
+        self._fused = self._compile(self._network)
         return super().play(length, done)
 
     @np.errstate(invalid="ignore")  # the caller reports outputs that are not finite
@@ -103,6 +110,10 @@ class FusedCollector(Collector):
 
     def _value(self, obs: Arrays, memory: Tensor, fresh: Tensor) -> np.ndarray:
         return np.asarray(self._fused.outputs(obs)[-1])
+
+
+class PictureCollector(FusedCollector):
+    _compile = CompiledActor
 
 
 class FusedUpdater(Updater):

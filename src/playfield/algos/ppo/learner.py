@@ -1,9 +1,16 @@
 """The PPO learner: its network, collector and updater, put together."""
 
 from playfield.agents.actor_critic import ActorCritic
+from playfield.agents.compiled_actor import can_compile
 from playfield.agents.trained import NetworkPolicy
 from playfield.algos.context import Context
-from playfield.algos.ppo.fused import FusedCollector, FusedUpdater, can_fuse
+from playfield.algos.ppo.fused import (
+    FusedCollector,
+    FusedUpdater,
+    PictureCollector,
+    can_fuse,
+    is_one_choice,
+)
 from playfield.algos.ppo.noise import ActionNoise
 from playfield.algos.ppo.rollout import Collector
 from playfield.algos.ppo.settings import PPOSettings
@@ -27,6 +34,8 @@ class PPO:
         self.spec = shop.player.spec
         fused = settings.fused and can_fuse(shop.network, self._view)
         collector, updater = (FusedCollector, FusedUpdater) if fused else (Collector, Updater)
+        if can_compile(shop.network) and is_one_choice(self._view):
+            collector = PictureCollector
         self._updater = updater(
             shop.network, settings, self.spec.copies, context.seed, context.ranks
         )
