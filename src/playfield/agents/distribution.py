@@ -91,6 +91,17 @@ class ActionDistribution(nn.Module):
             entropy = entropy + spread + 0.5 * self._continuous
         return log_chance, entropy
 
+    def divergence(self, before: Tensor, now: Tensor, legal: Tensor | None) -> Tensor:
+        """KL(before || now), [n], of two outputs. Both are given the present deviation."""
+        total = now.new_zeros(len(now))
+        if self._choices:
+            old, new = self.log_chances(before, legal), self.log_chances(now, legal)
+            total = (old.exp() * (old - new)).sum(dim=(1, 2))
+        if self._continuous:
+            moved = (now - before)[:, self._layout.choices :] / self.log_deviation.detach().exp()
+            total = total + 0.5 * moved.square().sum(dim=1)
+        return total
+
     def to_actions(self, raw: np.ndarray) -> np.ndarray:
         """Rows that the game accepts."""
         layout = self._layout

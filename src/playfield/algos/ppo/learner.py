@@ -32,7 +32,8 @@ class PPO:
             lambda own: ActorCritic(self._view, settings, own, settings.deviation),
         )
         self.spec = shop.player.spec
-        fused = settings.fused and can_fuse(shop.network, self._view)
+        is_plain = not (settings.kl_weight or settings.precondition)
+        fused = settings.fused and is_plain and can_fuse(shop.network, self._view)
         collector, updater = (FusedCollector, FusedUpdater) if fused else (Collector, Updater)
         if can_compile(shop.network) and is_one_choice(self._view):
             collector = PictureCollector

@@ -22,7 +22,7 @@ class Collector:
 
     @torch.no_grad()
     def play(self, length: int, done: float) -> tuple[Rollout, dict[str, float]]:
-        """A rollout that also has the columns raw (actions) and log_chance, and the time taken."""
+        """A rollout with the columns outputs, raw (actions) and log_chance, and the time taken."""
         player, distribution = self._player, self._network.distribution
         watch, tape = Stopwatch(), Tape()
         for uniform in self._noise.draw(length, done):
@@ -37,7 +37,7 @@ class Collector:
         fresh = torch.from_numpy(player.facts["fresh"]).to(self._device)
         rollout = tape.finish(self._value(player.obs, self._memory, fresh))
         columns = rollout.columns
-        columns["log_chance"] = self._log_chances(columns.pop("outputs"), columns)
+        columns["log_chance"] = self._log_chances(columns["outputs"], columns)
         watch.lap("act")
         return rollout, watch.seconds
 

@@ -12,6 +12,9 @@ class PPOSettings(DescentSettings, NetworkSettings):
     )
     lam: float = setting(0.95, "GAE's lambda. Lower trusts the value function sooner.", 0, 1)
     clip: float = setting(0.2, "How far one update may change an action's chance.", 0.001, 10)
+    kl_weight: float = setting(
+        0.0, "Weight of the penalty for moving away from the policy that played.", 0, 1000
+    )
     entropy: float = setting(0.01, "Weight of the bonus for staying random.", 0, 100)
     value_weight: float = setting(1.0, "Weight of the value function's loss.", 0, 1000)
     advantage_floor: float = setting(
@@ -33,6 +36,10 @@ class PPOSettings(DescentSettings, NetworkSettings):
     greedy: bool = setting(True, "The saved agent takes its likeliest action, not a sampled one.")
     temperature: float = setting(
         1.0, "When the saved agent samples, less than 1 favours its likelier actions.", 0.001, 1000
+    )
+    precondition: bool = setting(
+        False,
+        "Teach the first dense layer as if its inputs were uncorrelated, if it has at most 4,096.",
     )
     fused: bool = setting(
         False,

@@ -9,6 +9,7 @@ from torch import Tensor
 from playfield.agents.actor_critic import ActorCritic
 from playfield.algos.optimiser import Optimiser
 from playfield.algos.ppo.settings import PPOSettings
+from playfield.algos.preconditioner import Preconditioner
 from playfield.algos.returns import RewardScale, gae
 from playfield.algos.rollouts import Rollout, Tensors, passes
 from playfield.core.state import Tree
@@ -31,6 +32,7 @@ class Updater:
             network.load_state_dict(ranks.announce(network.state_dict()))
         self._device = network.value_head.weight.device
         self._optimiser = Optimiser(network, settings, ranks)
+        self._preconditioner = Preconditioner(network, settings.precondition)
         self._scale = RewardScale(copies, settings.gamma)
         self._rng = np.random.default_rng(seed)
 
@@ -50,9 +52,10 @@ class Updater:
     def _descend(self, targets: Rollout, rate: float) -> tuple[Tensor, ...]:
         """Take every gradient step. Gives the parts of the last minibatch's loss."""
         settings = self._settings
-        for obs, batch in passes(targets, settings, settings.epochs, self._rng, self._device):
-            loss, parts = self._loss(obs, batch)
-            self._optimiser.step(loss, rate)
+        with self._preconditioner.watching():
+            for obs, batch in passes(targets, settings, settings.epochs, self._rng, self._device):
+                loss, parts = self._loss(obs, batch)
+                self._optimiser.follow(self._preconditioner.gradients(loss), rate)
         return parts
 
     def _statistics(self) -> list[Tensor]:
@@ -80,7 +83,7 @@ class Updater:
             "advantage": (advantage - real.mean()) / (real.std() + settings.advantage_floor),
             "weight": played["moved"],
         }
-        kept = ("raw", "log_chance", "fresh", "memory", "legal")
+        kept = ("raw", "log_chance", "fresh", "memory", "legal", "outputs")
         return {name: array.astype(np.float32) for name, array in targets.items()} | {
             name: played[name] for name in kept if name in played
         }
@@ -90,23 +93,27 @@ class Updater:
         outputs, value_loss = self._network.against(
             batch["target"], obs, batch["memory"], batch["fresh"]
         )
-        log_chance, entropy = self._network.distribution.judge(
-            outputs, batch.get("legal"), batch["raw"]
-        )
+        distribution, legal = self._network.distribution, batch.get("legal")
+        log_chance, entropy = distribution.judge(outputs, legal, batch["raw"])
         log_ratio = log_chance - batch["log_chance"]
         policy_loss = clipped_loss(log_ratio, batch["advantage"], settings.clip)
         total = policy_loss.add(value_loss, alpha=settings.value_weight)
         total = total.sub(entropy, alpha=settings.entropy)
+        if settings.kl_weight:
+            drift = distribution.divergence(batch["outputs"], outputs, legal)
+            total = total.add(drift, alpha=settings.kl_weight)
         return (total * batch["weight"]).mean(), (policy_loss, value_loss, entropy, log_ratio)
 
     def state(self) -> Tree:
         return {
             "optimiser": self._optimiser.state(),
+            "preconditioner": self._preconditioner.state(),
             "reward_scale": self._scale.state(),
             "random": dict(self._rng.bit_generator.state),
         }
 
     def restore(self, state: Tree) -> None:
         self._optimiser.restore(state["optimiser"])
+        self._preconditioner.restore(state.get("preconditioner", {}))
         self._scale.restore(state["reward_scale"])
         self._rng.bit_generator.state = state["random"]
