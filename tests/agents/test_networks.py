@@ -136,3 +136,21 @@ def test_a_mixed_distribution_agrees_with_torchs_own():
     )
     torch.testing.assert_close(raw[:, 2:].std(0), torch.full((2,), 0.5), atol=0.015, rtol=0)
     assert distribution.to_actions(np.array([[1, 3, 0, 9.0]])).tolist() == [[1, 3, 2, 5]]
+
+
+def test_the_divergence_of_mixed_masked_actions_agrees_with_torchs_own():
+    space = spaces.Tuple([box(2, low=-1, high=5), spaces.MultiDiscrete([2, 4])])
+    distribution = ActionDistribution(ActionLayout(space), deviation=0.5)
+    torch.manual_seed(0)
+    before, now = torch.randn(2, 7, 8)
+    legal = (torch.arange(6) != 5).repeat(7, 1)
+
+    def parts(outputs):
+        choices = (
+            torch.distributions.Categorical(logits=outputs[:, s]) for s in ([0, 1], [2, 3, 4])
+        )
+        normal = torch.distributions.Normal(outputs[:, 6:], 0.5)
+        return *choices, torch.distributions.Independent(normal, 1)
+
+    expected = sum(map(torch.distributions.kl_divergence, parts(before), parts(now)))
+    torch.testing.assert_close(distribution.divergence(before, now, legal), expected)

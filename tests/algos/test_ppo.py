@@ -10,7 +10,7 @@ import torch
 import playfield
 from playfield.core.policy import Sight
 from tests import probes
-from tests.helpers import HERE, assert_same_runs, quick_train, weights
+from tests.helpers import HERE, assert_same_runs, quick_train, rows, weights
 
 
 def learn(game, steps, **algo_settings):
@@ -168,6 +168,15 @@ def test_a_distributional_value_learns_what_a_game_pays():
         probes.FarQuiz, steps=16_000, seed=0, game_settings=HERE, algo_settings=settings
     )
     assert mean_score(playfield.load(run.path), probes.FarQuiz) >= 0.9
+
+
+def test_the_kl_penalty_holds_the_policy_near_the_one_that_played():
+    def drift(weight):
+        settings = {"kl_weight": weight, "clip": 10, "epochs": 20, "warmup": 0, "overlap": False}
+        run = quick_train("CartPole-v1", algo_settings=settings)
+        return np.mean([float(row["kl"]) for row in rows(run.path / "metrics.csv") if row["kl"]])
+
+    assert drift(100) < 0.2 * drift(0)
 
 
 def test_weights_that_diverge_are_never_saved():

@@ -1,0 +1,58 @@
+import pytest
+import torch
+from gymnasium import spaces
+
+from playfield.agents.actor_critic import ActorCritic
+from playfield.agents.settings import NetworkSettings
+from playfield.algos.preconditioner import Preconditioner
+from playfield.core.game import GameSpec
+from playfield.games.settings import ViewSettings
+from playfield.games.transforms.view import View
+from tests.probes import box
+
+
+def network(inputs):
+    spec = GameSpec(name="", observation_space=box(inputs), action_space=spaces.Discrete(3))
+    torch.manual_seed(0)
+    return ActorCritic(View(ViewSettings(normalise=False), spec), NetworkSettings(hidden=(4,)))
+
+
+def gradients(net, preconditioner, obs):
+    with preconditioner.watching():
+        fresh = torch.zeros(1, len(obs), dtype=torch.bool)
+        outputs, value, _ = net({"obs": obs}, torch.zeros(len(obs), 0), fresh)
+        return preconditioner.gradients(outputs.sin().sum() + value.sin().sum())
+
+
+def first_weights(net):
+    return [tower.body.dense[0].weight for tower in net.towers]
+
+
+def test_only_the_first_layers_gradient_is_multiplied_by_its_inputs_damped_inverse():
+    net = network(5)
+    obs = torch.randn(64, 5) * torch.tensor([9, 3, 1, 0.3, 0.1]) + 2
+    expected = gradients(net, Preconditioner(net, False), obs)
+    moments = obs.T @ obs / len(obs)
+    inverse = torch.linalg.inv(moments / moments.diagonal().mean() + torch.eye(5))
+    for weight in first_weights(net):
+        expected[weight] = expected[weight] @ inverse * obs.norm() / (obs @ inverse).norm()
+    found = gradients(net, Preconditioner(net, True), obs)
+    torch.testing.assert_close(list(found.values()), list(expected.values()), atol=1e-4, rtol=1e-3)
+    assert not any(module._forward_hooks for module in net.modules())
+
+
+@pytest.mark.parametrize(("inputs", "wanted"), [(5, False), (5000, True)])
+def test_nothing_is_kept_unless_it_is_wanted_and_the_layer_is_small(inputs, wanted):
+    assert Preconditioner(network(inputs), wanted).state() == {}
+
+
+def test_a_restored_preconditioner_goes_on_exactly():
+    net = network(5)
+    unbroken, restored = Preconditioner(net, True), Preconditioner(net, True)
+    batches = torch.randn(12, 16, 5)
+    for obs in batches[:5]:
+        gradients(net, unbroken, obs)
+    restored.restore(unbroken.state())
+    for obs in batches[5:]:
+        first, second = (gradients(net, each, obs) for each in (unbroken, restored))
+        assert all(torch.equal(first[weight], second[weight]) for weight in first_weights(net))
