@@ -157,3 +157,11 @@ def test_a_terminal_gets_a_live_display():
                 shown += chunk
         assert b"finished" in process.stdout.read()
     assert all(part in shown for part in (b"\x1b[", b"score", b"/s", b"left"))
+
+
+def test_an_atari_run_ends_with_its_own_last_word():
+    """ALE complains at length about emulators that are still alive when Python exits."""
+    words = ["train", "pong", "--steps", "8", "--cores", "1", "--game.copies", "1"]
+    done = subprocess.run([*PLAYFIELD, *words], capture_output=True)
+    assert done.returncode == 0
+    assert b"leaked" not in done.stderr

@@ -12,7 +12,6 @@ from numba import njit
 from torch import Tensor, nn
 
 from playfield.agents import compiled_layers
-from playfield.agents.actor_critic import ActorCritic
 from playfield.agents.convolutions import Convolutions
 from playfield.agents.heads import AtomsHead
 from playfield.agents.products import LANES, Axis, add_products, compile_products
@@ -22,7 +21,7 @@ from playfield.core.game import Arrays
 _ROWS = 16
 
 
-def can_compile(network: ActorCritic) -> bool:
+def can_compile(network: Any) -> bool:
     settings, body = network.settings, network.towers[0].body
     if not network.inputs.keeps_bytes or network.memory_size:
         return False
@@ -80,7 +79,7 @@ class CompiledActor:
         heads = _heads(pixels, self._convolutions, self._basis, layers, self._norm, self._codes)
         if self._atoms is not None:
             _put_mean_first(heads[:, self._options :], self._atoms)
-        return heads[:, : self._options + 1].T.copy()
+        return np.ascontiguousarray(heads[:, : self._options + 1].T)
 
 
 def _waves_code(basis: np.ndarray, channels: int) -> int:

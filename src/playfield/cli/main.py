@@ -1,8 +1,6 @@
 """Finding the command, and turning whatever happens into output and an exit status."""
 
-import atexit
 import contextlib
-import gc
 import importlib
 import json
 import logging
@@ -47,8 +45,6 @@ Start with: playfield train pong"""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None:
-        atexit.register(gc.freeze)  # or Python spends a second on torch's and numba's garbage
     words = list(sys.argv[1:] if argv is None else argv)
     return carry_out(lambda: _run(words), words)
 

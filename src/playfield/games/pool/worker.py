@@ -6,7 +6,6 @@ and its own child. Steps go back through shared memory.
 
 import contextlib
 import ctypes
-import gc
 import os
 import pickle
 import signal
@@ -132,7 +131,6 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         _serve(calls, replies)
-    gc.freeze()  # the parent is waiting, and a last search for garbage takes half a second
 
 
 if __name__ == "__main__":
