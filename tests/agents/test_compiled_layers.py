@@ -102,6 +102,7 @@ ACTOR = {"hidden": (32,), "activation": "relu", "layer_norm": True}
         ({"stack": 4, "pixels": "motion"}, {"waves": 6, "distributional": True, "centre": True}),
         ({"history": 2, "pixels": "motion"}, {"policy_gain": 2.0, "combinations": 0.4}),
         ({"pixels": "unit"}, {"network": "nature", "waves": 3}),
+        ({"pixels": "unit"}, {"centre": True, "centre_offset": True, "combinations": 0.4}),
     ],
 )
 def test_the_compiled_actor_gives_torchs_logits_and_values(view, shaping, count):

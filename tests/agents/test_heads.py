@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playfield.agents.convolutions import Waves
-from playfield.agents.heads import AtomsHead, button_mixing
+from playfield.agents.heads import AtomsHead, PolicyHead, button_mixing
+from playfield.agents.settings import NetworkSettings
 
 STICK = list(itertools.product(["", "UP", "DOWN"], ["", "FIRE"]))
 NAMES = ["+".join(filter(None, held)) or "NOOP" for held in STICK]
@@ -24,6 +25,20 @@ def test_mixing_keeps_a_sum_over_buttons_and_shrinks_the_rest(worths, rest):
 
 def test_mixing_leaves_unrelated_actions_alone():
     assert button_mixing(["NOOP", "UP", "DOWN"], 0.1) == pytest.approx(np.eye(3), abs=1e-6)
+
+
+@pytest.mark.parametrize("offset", [False, True])
+def test_a_moving_centre_erases_a_shared_preference_unless_it_is_offset(offset):
+    torch.manual_seed(0)
+    head = PolicyHead(8, 3, NetworkSettings(centre=True, centre_offset=offset), [])
+    features = 5 + torch.randn(16, 8)
+    before = head(features).detach()
+    for _ in range(600):
+        head(features.clone().requires_grad_())
+    after = head(features).detach()
+    torch.testing.assert_close(head.centre, features.mean(dim=0), atol=1e-3, rtol=0)
+    expected = before if offset else before - before.mean(dim=0) + head.bias.detach()
+    torch.testing.assert_close(after, expected, atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize("targets", [[0.0], [-0.3], [500.0], [0.0, 0.0, 0.0, 20.0]])

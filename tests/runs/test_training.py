@@ -96,6 +96,12 @@ def test_more_steps_stretch_the_schedule():
     assert rates == pytest.approx([0.01, 0.0075, 0.005, 0.0025, 0.005, 0.00375, 0.0025, 0.00125])
 
 
+def test_a_late_schedule_holds_the_rate_for_half_of_the_budget():
+    run = quick_train("CartPole-v1", 512, algo_settings={"lr": 0.01, "schedule": "late"})
+    rates = [float(row["lr"]) for row in rows(run.path / "metrics.csv")]
+    assert rates == pytest.approx([0.01] * 5 + [0.0075, 0.005, 0.0025])
+
+
 def test_best_holds_the_best_evaluation_and_evaluating_does_not_disturb_training():
     run = quick_train("CartPole-v1", 640, eval_every=64, algo_settings={"lr": 0.01})
     scores = {int(row["step"]): float(row["eval_mean"]) for row in rows(run.path / "metrics.csv")}

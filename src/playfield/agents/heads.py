@@ -28,7 +28,12 @@ def button_mixing(names: Sequence[str], rest: float) -> np.ndarray:
 
 class PolicyHead(nn.Linear):
     """What all observations' features have in common is far larger than what tells them apart.
-    Left in, it lets noise drive every state to one action, which pins a paddle to a wall."""
+    Left in, it lets noise drive every state to one action, which pins a paddle to a wall.
+
+    But taking it out also ties the mean of the outputs to the bias, which learns slowly. An action
+    that is right almost everywhere then gains in some states only by losing in others. `offset`
+    holds what the moves of the centre took away, and so cuts that tie.
+    """
 
     def __init__(
         self, features: int, outputs: int, settings: NetworkSettings, names: Sequence[str]
@@ -36,6 +41,8 @@ class PolicyHead(nn.Linear):
         super().__init__(features, outputs)
         self._gain = settings.policy_gain
         self.centre = nn.Buffer(torch.zeros(features)) if settings.centre else None
+        offset = settings.centre and settings.centre_offset
+        self.offset = nn.Buffer(torch.zeros(outputs)) if offset else None
         # Saved with the weights, as an agent file has no names of actions.
         mixed = settings.combinations != 1
         self.mixing = nn.Buffer(torch.empty(outputs, outputs)) if mixed else None
@@ -47,12 +54,19 @@ class PolicyHead(nn.Linear):
     def forward(self, features: Tensor) -> Tensor:
         if self.centre is not None:
             if features.requires_grad:  # only while learning
-                self.centre.lerp_(features.detach().mean(dim=0), _CENTRING_RATE)
+                self._move(self.centre, features.detach().mean(dim=0))
             features = features - self.centre
         outputs = super().forward(features)
+        if self.offset is not None:
+            outputs = outputs + self.offset
         if self.mixing is not None:
             outputs = outputs @ self.mixing
         return outputs if self._gain == 1 else outputs * self._gain
+
+    def _move(self, centre: Tensor, mean: Tensor) -> None:
+        if self.offset is not None:
+            self.offset.addmv_(self.weight.detach(), mean - centre, alpha=_CENTRING_RATE)
+        centre.lerp_(mean, _CENTRING_RATE)
 
     def as_one_layer(self) -> tuple[Tensor, Tensor]:
         """The weight and bias that give the same outputs."""

@@ -62,6 +62,9 @@ class NetworkSettings(TowerSettings):
     centre: bool = setting(
         False, "Give the policy its features less their running mean. Helps with sparse rewards."
     )
+    centre_offset: bool = setting(
+        False, "With centre, make up for each move of that mean, so that it leaves the policy be."
+    )
     policy_gain: float = setting(
         1.0, "Multiplies the policy's outputs, so that it learns that much faster.", 0.001, 1000
     )

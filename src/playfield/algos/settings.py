@@ -28,7 +28,9 @@ class DescentSettings:
         1, "Gradient steps that share one whitening, which is most of Muon's cost.", 1, 1000
     )
     decay: float = setting(0.0, "Muon's weight decay, as a multiple of its rate.", 0, 100)
-    schedule: Literal["linear", "constant"] = setting("linear", "linear takes the rate down to 0.")
+    schedule: Literal["linear", "late", "constant"] = setting(
+        "linear", "linear takes the rate down to 0. late does so in the budget's second half."
+    )
     warmup: int = setting(0, "Steps over which the rate rises from 0.", 0, 10**12)
     max_grad_norm: float = setting(0.5, "Gradients are shrunk to at most this norm.", 1e-6, 10**9)
     overlap: bool = setting(
@@ -45,7 +47,8 @@ class DescentSettings:
 
     def rate(self, steps: int, done: float) -> float:
         rate = self.lr * min(1.0, steps / max(1, self.warmup))
-        return rate * max(0.0, 1 - done) if self.schedule == "linear" else rate
+        left = max(0.0, 1 - done)
+        return rate * {"linear": left, "late": min(1.0, 2 * left), "constant": 1.0}[self.schedule]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -116,6 +116,9 @@ class Aids:
     episodic_life: bool = setting(False, "A lost life ends the learner's episode.")
     episode_per_reward: bool = setting(False, "Any reward ends the learner's episode.")
     episode_frames: int = setting(0, "Cut the learner's episode every N frames.", 0, 10**12)
+    stagger: int = setting(
+        0, "Restart the copies in turn over their first N steps, so that they differ.", 0, 10**9
+    )
     weights: tuple[float, ...] = setting(
         (), "Learn from this weighted sum of the objectives: 1,0.5 or NAME=1,NAME=0.5."
     )

@@ -46,6 +46,15 @@ def test_a_cut_by_frames_is_a_truncation_while_the_game_goes_on():
     assert obs(steps[-1]).item() == 8
 
 
+def test_staggered_copies_are_cut_once_each_and_only_whole_games_are_scored():
+    game = started(partial(probes.Counter, 8), copies=4, stagger=8)
+    steps = [game.step(np.zeros((4, 1, 1), np.int64), game.everyone) for _ in range(23)]
+    starts = [[t for t, now in enumerate(steps, 1) if now.fresh[copy]] for copy in range(4)]
+    assert starts == [[8, 16], [2, 10, 18], [4, 12, 20], [6, 14, 22]]
+    assert (steps[1].truncated[1].item(), steps[1].terminated[1].item()) == (True, False)
+    assert [now.finished.length.item() for now in steps if now.finished] == [8] * 8
+
+
 def test_sign_and_clamp_differ_for_fractions_and_apply_to_the_sum_of_a_skip():
     assert rewards(started(paying(0.5, -7), reward_clip="sign"), [0, 0]) == [1, -1]
     assert rewards(started(paying(0.5, -7), reward_clip="clamp"), [0, 0]) == [0.5, -1]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from playfield.core.errors import BadInputError
 from playfield.core.game import Game, Step
 from playfield.core.seeding import Streams, derive
 from playfield.games.settings import Aids
@@ -24,6 +25,12 @@ class AutoRestart(Transform):
         self._frames = self.remember("frames", np.zeros(copies, np.int64))
         if aids.request_every:
             self._steps = self.remember("steps", np.zeros(copies, np.int64))
+        if aids.stagger:
+            if not self.spec.early_reset:
+                raise BadInputError(
+                    f"{self.spec.name} cannot restart early. Set --game.stagger to 0."
+                )
+            self._left = self.remember("left", np.arange(copies) * aids.stagger // copies)
         self.everyone = np.ones(copies, bool)
         self.sample_levels(self.everyone)
 
@@ -42,6 +49,8 @@ class AutoRestart(Transform):
         if self._aids.request_every:
             self._steps += step.moved
             self.sample_levels(step.moved & (self._steps % self._aids.request_every == 0))
+        if self._aids.stagger:
+            self._stagger(step)
         if (ended := step.ended & ~step.closed).any():
             first = self._restart(ended)
             step.final_obs, step.obs = step.obs, first.obs
@@ -50,6 +59,13 @@ class AutoRestart(Transform):
             step.closed = first.closed
         self._cut_episodes(step)
         return step
+
+    def _stagger(self, step: Step) -> None:
+        """Copies that start together stay in step, and show a learner one stage of the game at a
+        time. The referee never sees these cuts, so part of a game is never given as a score."""
+        counting = step.moved & (self._left > 0)
+        self._left -= counting
+        step.truncated[counting & (self._left == 0)] = True
 
     def _restart(self, which: np.ndarray) -> Step:
         if self._aids.resample == "episode":
