@@ -65,6 +65,20 @@ def test_the_fused_path_gives_the_same_input_as_the_view(view, monkeypatch):
     assert all(same_steps(step(fused, i % 18), step(plain, i % 18)) for i in range(60))
 
 
+def test_shrinking_only_changed_rows_stays_exact_over_restarts_levels_and_a_restore(monkeypatch):
+    settings = {"levels": ("pong", "breakout"), "copies": 2, "full_actions": True, "max_steps": 9}
+    settings |= {"frame_skip": 4, "max_pool": True, "width": 47, "height": 47}
+    fused = for_training("pong", **settings)
+    monkeypatch.setattr(build, "early_shrink", lambda *_: None)
+    plain = for_training("pong", **settings)
+    assert same_steps(fused.start(), plain.start())
+    saved = [(game, game.state()) for game in (fused, plain)]
+    for _ in range(2):
+        assert all(same_steps(step(fused, i % 18), step(plain, i % 18)) for i in range(50))
+        for game, state in saved:
+            game.restore(state)
+
+
 def test_observation_kinds():
     ale = bare("pong")
     ale.act(0)

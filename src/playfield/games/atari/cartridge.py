@@ -1,6 +1,5 @@
 """One Atari game, and the emulators that are loaded with it."""
 
-import numpy as np
 from ale_py import Action, ALEInterface, LoggerMode
 
 from playfield.core.errors import BadInputError
@@ -18,9 +17,8 @@ class Cartridge:
         self.actions = ale.getLegalActionSet() if rules.full_actions else own
         self.serve = own[1:3] if own[1] == Action.FIRE else []
         """The presses that put the ball into play, in a game that waits for them."""
-        self.palette = Palette()
-        self.first_screen = np.zeros(ale.getScreenDims(), np.uint8)
-        self.palette.read(ale, self.first_screen)
+        self.palette = Palette(ale)
+        self.first_screen = ale.getScreen()
         # Every game starts from this snapshot: it is thirty times quicker than the console's
         # reset, and carries nothing over from the game before.
         self.start = ale.cloneState(include_rng=True)

@@ -11,7 +11,7 @@ from playfield.core.game import GameSpec, Step
 from playfield.core.spaces import ROOT
 from playfield.core.state import Tree, fill, snapshot
 from playfield.games.atari.cartridge import Cartridge
-from playfield.games.atari.screen import paint, paint_small
+from playfield.games.atari.screen import Screen
 from playfield.games.recipe import Order, Probe, Recipe
 from playfield.games.source import Marker, Source
 from playfield.games.transforms.frames import Chance
@@ -69,7 +69,7 @@ class Atari(Source):
             *taps(height, order.shrink.height),
             *taps(width, order.shrink.width),
         )
-        self._screens = np.zeros((copies, 2, height, width), np.uint8)
+        self._screens = [Screen(self._cartridges[0].palette) for _ in range(copies)]
         self._level = np.zeros(copies, np.int64)
         self._held = np.zeros(copies, np.int64)
         self._chance = Chance(self.rules, copies)
@@ -89,14 +89,15 @@ class Atari(Source):
                 if ale.game_over():
                     ale.restoreState(cartridge.start)
                     played = 0
+            screen = self._screens[i]
             if played:
-                cartridge.palette.read(ale, self._screens[i, 1])
+                screen.read(ale, 1)
             else:  # a restored emulator still shows its old screen
-                self._screens[i, 1] = cartridge.first_screen
-            self._screens[i, 0] = self._screens[i, 1]
+                screen.put(cartridge.first_screen, 1)
+            screen.put(screen.frames[1], 0)
             self._held[i] = 0
             now.frames[i] = played
-            self._observe(i, ale, cartridge)
+            self._observe(i, ale)
         return now.copy()
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
@@ -110,13 +111,13 @@ class Atari(Source):
 
     def _move(self, i: int, action: int, stuck: list[bool]) -> None:
         now, rules, ale = self.now, self.rules, self._emulators[i]
-        cartridge, screens = self._cartridges[self._level[i]], self._screens[i]
+        cartridge, screen = self._cartridges[self._level[i]], self._screens[i]
         lives, held = now.extras["lives"][i], self._held[i]
         reward = frames = 0
         pooled = False
         for sticks in stuck:
             if rules.max_pool and frames and frames == rules.frame_skip - 1:
-                cartridge.palette.read(ale, screens[0])
+                screen.read(ale, 0)
                 pooled = True
             held = held if sticks else action
             reward += ale.act(cartridge.actions[held])
@@ -128,40 +129,41 @@ class Atari(Source):
             reward += sum(ale.act(press) for press in serve)
             frames += len(serve)
             pooled = pooled and not serve
-        cartridge.palette.read(ale, screens[1])
+        screen.read(ale, 1)
         if not pooled:
-            screens[0] = screens[1]
+            screen.put(screen.frames[1], 0)
         self._held[i] = held
         now.reward[i], now.frames[i], now.terminated[i] = reward, frames, ale.game_over()
-        self._observe(i, ale, cartridge)
+        self._observe(i, ale)
 
     def _serve(self, cartridge: Cartridge) -> list[Action]:
         presses = cartridge.serve if self.rules.fire_reset else []
         return [press for press in presses for _ in range(self.rules.frame_skip)]
 
-    def _observe(self, i: int, ale: ALEInterface, cartridge: Cartridge) -> None:
+    def _observe(self, i: int, ale: ALEInterface) -> None:
         self.now.extras["lives"][i] = ale.lives()
-        out, screens = self.now.obs[ROOT][i, 0], self._screens[i]
+        out, screen = self.now.obs[ROOT][i, 0], self._screens[i]
         if self._taps:
-            paint_small(screens, cartridge.palette.colours, out, *self._taps)
+            screen.paint_small(out, self._taps)
         elif self._kind == "ram":
             out[:] = ale.getRAM()
         elif self._kind == "palette":
-            out[:] = screens[1]
+            out[:] = screen.frames[1]
         else:
-            paint(screens, cartridge.palette.colours, out.reshape(*out.shape[:2], -1))
+            screen.paint(out.reshape(*out.shape[:2], -1))
 
     def _insert(self, i: int, level: int) -> tuple[ALEInterface, Cartridge]:
-        """Give copy i an emulator that holds the level's cartridge."""
+        """Give copy i a blank screen, and an emulator that holds the level's cartridge."""
         if i in self._emulators:
             self._cartridges[self._level[i]].give_back(self._emulators[i])
         self._level[i] = level
+        self._screens[i] = Screen(self._cartridges[level].palette)
         self._emulators[i] = self._cartridges[level].borrow()
         return self._emulators[i], self._cartridges[level]
 
     def render(self, copy: int) -> np.ndarray:
-        picture = np.empty((*self._screens.shape[2:], 3), np.uint8)
-        paint(self._screens[copy], self._cartridges[self._level[copy]].palette.colours, picture)
+        picture = np.empty((*self._cartridges[0].first_screen.shape, 3), np.uint8)
+        self._screens[copy].paint(picture)
         return picture
 
     def ram(self, copy: int) -> np.ndarray:

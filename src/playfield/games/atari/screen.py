@@ -12,35 +12,70 @@ from playfield.games.transforms.pictures import Taps, luma, resample
 class Palette:
     """The colour of each index. ALE does not tell, so colours are noted as they first appear."""
 
-    def __init__(self) -> None:
+    def __init__(self, ale: ALEInterface) -> None:
         self.colours = np.zeros((256, 3), np.uint8)
-        self._known = np.zeros(256, bool)
+        self.known = np.zeros(256, bool)
+        self.last_read = ale.getScreen()
+        """Indices, which are twenty times quicker to read than colours."""
+        self.learn(ale)
 
-    def read(self, ale: ALEInterface, screen: np.ndarray) -> None:
-        """Fill `screen` with indices, which is twenty times quicker than reading colours."""
-        ale.getScreen(screen)
-        if not _all_known(screen, self._known):
-            self.colours[screen] = ale.getScreenRGB()
-            self._known[screen] = True
+    def learn(self, ale: ALEInterface) -> None:
+        """Note the colours of `last_read`, which the emulator must still be showing."""
+        self.colours[self.last_read] = ale.getScreenRGB()
+        self.known[self.last_read] = True
+
+
+class Screen:
+    """Two frames of one game, as indices. Most rows stay the same from one step to the next, so
+    only the others are checked for new colours and shrunk again."""
+
+    def __init__(self, palette: Palette) -> None:
+        self._palette = palette
+        self.frames = np.zeros((2, *palette.last_read.shape), np.uint8)
+        self._changed = np.ones(len(palette.last_read), bool)
+
+    def read(self, ale: ALEInterface, frame: int) -> None:
+        ale.getScreen(self._palette.last_read)
+        if not self.put(self._palette.last_read, frame):
+            self._palette.learn(ale)
+
+    def put(self, indices: np.ndarray, frame: int) -> bool:
+        """Says whether the palette has all of its colours."""
+        return _put(indices, self.frames[frame], self._changed, self._palette.known)
+
+    def paint(self, out: np.ndarray) -> None:
+        _paint(self.frames[0], self.frames[1], self._palette.colours, out)
+
+    def paint_small(self, out: np.ndarray, taps: tuple[np.ndarray, ...]) -> None:
+        """After the first call, `out` must hold what the call before left in it."""
+        _paint_small(self.frames, self._changed, self._palette.colours, out, *taps)
 
 
 @njit(cache=True)
-def _all_known(screen: np.ndarray, known: np.ndarray) -> bool:
-    pixels = screen.reshape(-1)
-    words = pixels.view(np.uint64)
-    for w in range(len(words)):
-        if w == 0 or words[w] != words[w - 1]:  # most of a screen is flat
-            for p in range(8 * w, 8 * w + 8):
-                if not known[pixels[p]]:
-                    return False
-    return True
+def _put(indices: np.ndarray, frame: np.ndarray, changed: np.ndarray, known: np.ndarray) -> bool:
+    pixels, all_known = indices.reshape(-1), True
+    new, old = pixels.view(np.uint64), frame.reshape(-1).view(np.uint64)
+    across = np.uint64(frame.shape[1] // 8)
+    for row in range(len(frame)):
+        start, changes = np.uint64(row) * across, np.uint64(changed[row])
+        for w in range(start, start + across):
+            changes |= new[w] ^ old[w]
+        if not changes:
+            continue
+        changed[row] = True
+        for at in range(np.int64(start), np.int64(start + across)):
+            old[at] = new[at]
+            if at == 0 or new[at] != new[at - 1]:  # most of a screen is flat
+                for p in range(8 * at, 8 * at + 8):
+                    all_known &= known[pixels[p]]
+    return all_known
 
 
 @njit(cache=True)
-def paint(pair: np.ndarray, colours: np.ndarray, out: np.ndarray) -> None:
-    """The brighter of two screens [2, H, W], channel by channel, into `out` [H, W, 1 or 3]."""
+def _paint(one: np.ndarray, other: np.ndarray, colours: np.ndarray, out: np.ndarray) -> None:
+    """The brighter of two frames [H, W], channel by channel, into `out` [H, W, 1 or 3]."""
     channels, words_a_row = out.shape[2], out.shape[1] // 8
-    first, second, pixels = pair[0].reshape(-1), pair[1].reshape(-1), out.reshape(-1)
+    first, second, pixels = one.reshape(-1), other.reshape(-1), out.reshape(-1)
     ours, theirs, painted = first.view(np.uint64), second.view(np.uint64), pixels.view(np.uint64)
     # Unsigned indices let the loops over a row vectorise.
     across, deep = np.uint64(words_a_row), np.uint64(channels)
@@ -75,11 +110,22 @@ def paint(pair: np.ndarray, colours: np.ndarray, out: np.ndarray) -> None:
 
 
 @njit(cache=True)
-def paint_small(pair: np.ndarray, colours: np.ndarray, out: np.ndarray, *taps: Any) -> None:
-    """`paint` and resize in one call, into `out` [h, w, 1 or 3].
+def _paint_small(
+    frames: np.ndarray, changed: np.ndarray, colours: np.ndarray, out: np.ndarray, *taps: Any
+) -> None:
+    """Paint and resize the bands of `out` [h, w, 1 or 3] that lie over changed rows.
 
     The taps down and across come as their six arrays, as numba is slow to take in named tuples.
     """
-    full = np.empty((pair.shape[1], pair.shape[2], out.shape[2]), np.uint8)
-    paint(pair, colours, full)
-    resample(full, Taps(taps[0], taps[1], taps[2]), Taps(taps[3], taps[4], taps[5]), out)
+    first, sources, weight, across = taps[0], taps[1], taps[2], Taps(taps[3], taps[4], taps[5])
+    full = np.empty((frames.shape[1], frames.shape[2], out.shape[2]), np.uint8)
+    top = 0
+    for y in range(len(out) + 1):
+        if y < len(out) and changed[first[y] : first[y] + sources[y]].any():
+            continue
+        if top < y:
+            low, high = first[top], first[y - 1] + sources[y - 1]
+            _paint(frames[0][low:high], frames[1][low:high], colours, full[low:high])
+            resample(full, Taps(first[top:y], sources[top:y], weight[top:y]), across, out[top:y])
+        top = y + 1
+    changed[:] = False
