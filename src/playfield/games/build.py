@@ -175,6 +175,11 @@ def open_for_training(
     """
     settings = recipe.settings
     aids, view = settings.aids, settings.view
+    if not probe.spec.early_reset and (aids.stagger or aids.short_life):
+        raise BadInputError(
+            f"{probe.spec.name} cannot restart one copy early. "
+            "Set --game.stagger and --game.short-life to 0."
+        )
     shrink = early_shrink(recipe, probe.spec)
     with ExitStack() as unless_built:
         game = open_game(

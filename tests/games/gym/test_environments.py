@@ -5,7 +5,7 @@ import pytest
 
 import playfield
 from playfield.core import limits
-from playfield.core.errors import CannotRestoreError
+from playfield.core.errors import BadInputError, CannotRestoreError
 from tests import probes
 from tests.helpers import for_training, obs, quick_train, reset, rows, ruled, step
 
@@ -43,6 +43,15 @@ def test_every_autoreset_mode_gives_the_same_transitions_and_scores(vector, mode
         ).scores
         == [3] * 5
     )
+
+
+@pytest.mark.parametrize("aid", ["stagger", "short_life"])
+def test_aids_that_cut_games_are_refused_only_where_one_copy_cannot_restart(aid):
+    with pytest.raises(BadInputError, match=f"restart one copy.*--game.{aid.replace('_', '-')}"):
+        for_training(partial(probes.wrapped_counters, "NextStep"), 2, **{aid: 2})
+    game = for_training(partial(probes.counters, "NextStep"), 2, **{aid: 2})
+    game.start()
+    assert any(step(game).truncated.any() for _ in range(2))
 
 
 def test_a_simulator_that_restarts_copies_one_at_a_time_logs_whole_games():

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from playfield.core.errors import BadInputError
 from playfield.core.game import Game, Step
 from playfield.core.seeding import Streams, derive
 from playfield.games.settings import Aids
@@ -26,10 +25,6 @@ class AutoRestart(Transform):
         if aids.request_every:
             self._steps = self.remember("steps", np.zeros(copies, np.int64))
         if aids.stagger:
-            if not self.spec.early_reset:
-                raise BadInputError(
-                    f"{self.spec.name} cannot restart early. Set --game.stagger to 0."
-                )
             self._left = self.remember("left", np.arange(copies) * aids.stagger // copies)
         self.everyone = np.ones(copies, bool)
         self.sample_levels(self.everyone)

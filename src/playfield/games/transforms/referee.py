@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from playfield.core.errors import BadInputError
 from playfield.core.game import Finished, Game, Step, standing
 from playfield.games.settings import Aids, Rules
 from playfield.games.transforms.base import Transform
@@ -93,10 +92,6 @@ class ShortLife(Referee):
 
     def __init__(self, inner: Game, rules: Rules, aids: Aids) -> None:
         super().__init__(inner, rules)
-        if not self.spec.early_reset:
-            raise BadInputError(
-                f"{self.spec.name} cannot restart early. Leave out --game.short-life."
-            )
         self._cap = self.remember("cap", np.full(self.spec.copies, aids.short_life))
         self._scale = aids.reward_scale
 
