@@ -6,7 +6,7 @@ Finished runs are kept, so the same command goes on after a stop. Delete the fol
 import argparse
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -44,6 +44,14 @@ def planned(folder: Path, peer_minutes: float) -> Iterator[tuple[str, Callable[[
             yield f"sf-{game}", partial(entries.sample_factory, game, peer_minutes)
 
 
+def beside_the_emulator(run: Callable[[], Entry], game: str) -> Entry:
+    games = ["pong", game] if game in page.TARGETS else ["pong"]
+    before = {each: measure.bare_emulator_speed(game=each) for each in games}
+    entry = run()
+    bare = {each: (before[each] + measure.bare_emulator_speed(game=each)) / 2 for each in games}
+    return replace(entry, bare=bare.pop("pong"), bare_on_game=bare.get(game, 0.0))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=Path("runs/scoreboard"))
@@ -56,9 +64,7 @@ def main() -> None:
     for name, run in planned(arguments.folder, arguments.peer_minutes):
         path = arguments.folder / f"{name}.json"
         if name.startswith(tuple(arguments.only)) and not path.exists():
-            before = measure.bare_emulator_speed(1.5)
-            entry = run()
-            entry.bare = (before + measure.bare_emulator_speed(1.5)) / 2
+            entry = beside_the_emulator(run, game=name.partition("-")[0])
             storage.write_bytes(path, json.dumps(asdict(entry)).encode())
             page.write(record.updated({name: entry}))
             print(

@@ -35,6 +35,9 @@ class Entry:
     """Seconds, by phase."""
     memory: int = 0
     bare: float = 0.0
+    """The bare emulator's steps a second on Pong, by which machines are compared."""
+    bare_on_game: float = 0.0
+    """The same on the run's own game, where that is another."""
 
 
 def thinned(games: list[tuple[float, float]], points: int = 30) -> list[tuple[float, float]]:

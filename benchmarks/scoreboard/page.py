@@ -50,15 +50,21 @@ def _seeds(board: Board, name: str) -> dict[int, Entry]:
     return {seed: board[f"{name}-{seed}"] for seed in SEEDS if f"{name}-{seed}" in board}
 
 
+def _own_game(entry: Entry) -> tuple[str, ...]:
+    bare = entry.bare_on_game
+    return (f"{bare:,.0f}", f"{entry.speed / bare:.2f}") if bare else ()
+
+
 def _by_seed(board: Board, name: str, *first: object) -> list[tuple[object, ...]]:
     runs = _seeds(board, name)
-    rows = [(*first, seed, _score(entry), *_run(entry)) for seed, entry in runs.items()]
+    rows = [(*first, seed, _score(run), *_run(run), *_own_game(run)) for seed, run in runs.items()]
     if len(runs) > 1:
         score, seconds = (
             statistics.median(getattr(entry, key) for entry in runs.values())
             for key in ("score", "seconds")
         )
-        rows.append((*first, "median", f"**{score:.1f}**", "", f"**{seconds:.0f} s**", *[""] * 3))
+        middle = (*first, "median", f"**{_number(score)}**", "", f"**{seconds:.0f} s**")
+        rows.append(middle + ("",) * (len(rows[0]) - len(middle)))
     return rows
 
 
@@ -69,7 +75,8 @@ def pong(board: Board) -> str:
 
 def games(board: Board) -> str:
     rows = (row for game, aim in TARGETS.items() for row in _by_seed(board, game, f"`{game}`", aim))
-    return _table(f"game | to beat | seed | score (95% interval) | {_RUN}", rows)
+    own = "bare emulator on this game | ratio to that"
+    return _table(f"game | to beat | seed | score (95% interval) | {_RUN} | {own}", rows)
 
 
 def peers(board: Board) -> str:
