@@ -41,7 +41,7 @@ class Screen:
 
     def put(self, indices: np.ndarray, frame: int) -> bool:
         """Says whether the palette has all of its colours."""
-        return _put(indices, self.frames[frame], self._changed, self._palette.known)
+        return bool(_put(indices, self.frames[frame], self._changed, self._palette.known))
 
     def paint(self, out: np.ndarray) -> None:
         _paint(self.frames[0], self.frames[1], self._palette.colours, out)
