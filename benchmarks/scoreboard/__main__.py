@@ -31,6 +31,8 @@ def planned(folder: Path, peer_minutes: float) -> Iterator[tuple[str, Callable[[
         first = record.published().get(f"{game}-0")
         if first and measure.too_close_to_call(first.score, target):
             yield from (ours(f"{game}-{seed}", f"{game} --seed {seed}") for seed in (1, 2))
+    for game in page.UNTUNED:
+        yield ours(f"{game}-0", f"{game} --seed 0")
     for seed in page.SEEDS:
         yield ours(f"sticky-{seed}", f"pong --seed {seed} --game.sticky 0.25")
     yield ours("one-core", "pong --seed 0 --steps 40k --cores 1", games=0)
@@ -45,7 +47,7 @@ def planned(folder: Path, peer_minutes: float) -> Iterator[tuple[str, Callable[[
 
 
 def beside_the_emulator(run: Callable[[], Entry], game: str) -> Entry:
-    games = ["pong", game] if game in page.TARGETS else ["pong"]
+    games = ["pong", game] if game in (*page.TARGETS, *page.UNTUNED) else ["pong"]
     before = {each: measure.bare_emulator_speed(game=each) for each in games}
     entry = run()
     bare = {each: (before[each] + measure.bare_emulator_speed(game=each)) / 2 for each in games}

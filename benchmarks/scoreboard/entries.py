@@ -52,7 +52,14 @@ def _lately(games: list[tuple[float, float]]) -> float | None:
     return statistics.fmean(score for _, score in games[-30:]) if games else None
 
 
+def _compile_kernels(*words: object) -> None:
+    """The first run after an install compiles them, which no later run has to."""
+    with measure.train(*words, "--steps", "3k"):
+        pass
+
+
 def playfield(*words: object, games: int = 30, keep: Path | None = None) -> Entry:
+    _compile_kernels(*words)
     with measure.train(*words) as training:
         result = training.evaluate(games) if games else {"mean": None, "ci95": []}
         start_up, log = training.wall_seconds - training.seconds, training.log("metrics.csv")

@@ -8,6 +8,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from benchmarks.scoreboard.entries import PLAYFIELD, SAMPLE_FACTORY, SB3, Entry
+from playfield.arena.statistics import baselines
 
 Board = dict[str, Entry]
 
@@ -22,10 +23,13 @@ TARGETS = {
     "boxing": 50,
     "freeway": 27,
 }
+# Tuning on these would spoil them as a check of the preset.
+UNTUNED = ("battle_zone", "double_dunk", "name_this_game", "phoenix")
 RIVALLED = ("pong", "breakout", "qbert")
 _PEERS = {"sb3": SB3, "sf": SAMPLE_FACTORY}
 _COLOURS = {PLAYFIELD: "#0072b2", SB3: "#d55e00", SAMPLE_FACTORY: "#009e73"}
 _RUN = "steps | time | steps a second | bare emulator | ratio"
+_OWN_GAME = "bare emulator on this game | ratio to that"
 
 
 def _table(heading: str, rows: Iterable[tuple[object, ...]]) -> str:
@@ -75,8 +79,17 @@ def pong(board: Board) -> str:
 
 def games(board: Board) -> str:
     rows = (row for game, aim in TARGETS.items() for row in _by_seed(board, game, f"`{game}`", aim))
-    own = "bare emulator on this game | ratio to that"
-    return _table(f"game | to beat | seed | score (95% interval) | {_RUN} | {own}", rows)
+    return _table(f"game | to beat | seed | score (95% interval) | {_RUN} | {_OWN_GAME}", rows)
+
+
+def untuned(board: Board) -> str:
+    rows = (
+        row
+        for game in UNTUNED
+        for row in _by_seed(board, game, f"`{game}`", *map(_number, baselines(game) or ()))
+    )
+    heading = f"game | random | human | seed | score (95% interval) | {_RUN} | {_OWN_GAME}"
+    return _table(heading, rows)
 
 
 def peers(board: Board) -> str:
@@ -151,7 +164,7 @@ def picture(board: Board) -> Figure:
 
 
 def with_tables(text: str, board: Board) -> str:
-    for part in (pong, games, peers, speed, shares):
+    for part in (pong, games, untuned, peers, speed, shares):
         begin, end = f"<!-- scoreboard: {part.__name__} -->", "<!-- end -->"
         text = re.sub(f"{begin}.*?{end}", f"{begin}\n{part(board)}\n{end}", text, flags=re.DOTALL)
     return text
