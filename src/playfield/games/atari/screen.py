@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 from ale_py import ALEInterface
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.transforms.pictures import Taps, luma, resample
 
 
@@ -51,7 +51,7 @@ class Screen:
         _paint_small(self.frames, self._changed, self._palette.colours, out, *taps)
 
 
-@njit(cache=True)
+@jit
 def _put(indices: np.ndarray, frame: np.ndarray, changed: np.ndarray, known: np.ndarray) -> bool:
     pixels, all_known = indices.reshape(-1), True
     new, old = pixels.view(np.uint64), frame.reshape(-1).view(np.uint64)
@@ -71,7 +71,7 @@ def _put(indices: np.ndarray, frame: np.ndarray, changed: np.ndarray, known: np.
     return all_known
 
 
-@njit(cache=True)
+@jit
 def _paint(one: np.ndarray, other: np.ndarray, colours: np.ndarray, out: np.ndarray) -> None:
     """The brighter of two frames [H, W], channel by channel, into `out` [H, W, 1 or 3]."""
     channels, words_a_row = out.shape[2], out.shape[1] // 8
@@ -109,7 +109,7 @@ def _paint(one: np.ndarray, other: np.ndarray, colours: np.ndarray, out: np.ndar
                     pixels[3 * p], pixels[3 * p + 1], pixels[3 * p + 2] = red, green, blue
 
 
-@njit(cache=True)
+@jit
 def _paint_small(
     frames: np.ndarray, changed: np.ndarray, colours: np.ndarray, out: np.ndarray, *taps: Any
 ) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from numba import njit
+
+from playfield.core.jit import jit
 
 
 @dataclass(frozen=True)
@@ -77,14 +78,14 @@ class Kernel:
     levels: Levels | None = None
 
 
-@njit(cache=True)
+@jit
 def uniform(rng: np.ndarray, i: int, low: float, high: float) -> float:
     """Advance copy i's generator (Knuth's 64-bit LCG), and draw from [low, high)."""
     rng[i] = rng[i] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return low + (high - low) * float(rng[i] >> np.uint64(11)) * 2.0**-53
 
 
-@njit(cache=True)
+@jit
 def pick(options: np.ndarray, share: float) -> int:
     """The index of the set flag that lies `share` of the way through them."""
     skipped = int(share * options.sum())
@@ -95,7 +96,7 @@ def pick(options: np.ndarray, share: float) -> int:
     return -1
 
 
-@njit(cache=True)
+@jit
 def normal(rng: np.ndarray, i: int) -> float:
     radius = np.sqrt(-2 * np.log(1 - uniform(rng, i, 0.0, 1.0)))
     return float(radius * np.cos(uniform(rng, i, 0.0, 2 * np.pi)))

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.builtin.canvas import Canvas
 from playfield.games.builtin.kernel import Kernel, Observation
 
@@ -30,7 +30,7 @@ def reset(state: Maze, which: np.ndarray) -> None:
     state.x[which], state.y[which], state.reached[which] = *START, 0
 
 
-@njit(cache=True)
+@jit
 def _is_free(x: float, y: float) -> bool:
     for k in range(len(WALLS)):
         if WALLS[k, 0] <= x <= WALLS[k, 1] and WALLS[k, 2] <= y <= WALLS[k, 3]:
@@ -38,7 +38,7 @@ def _is_free(x: float, y: float) -> bool:
     return 0 <= x <= SIDE and 0 <= y <= SIDE
 
 
-@njit(cache=True)
+@jit
 def step(
     state: Maze, action: np.ndarray, active: np.ndarray, reward: np.ndarray, terminated: np.ndarray
 ) -> None:

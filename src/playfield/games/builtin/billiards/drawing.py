@@ -1,6 +1,6 @@
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.builtin.billiards.rules import BALLS, RADIUS, SIDE, Billiards
 from playfield.games.builtin.canvas import Canvas
 
@@ -9,7 +9,7 @@ _COLOURS = ("#e5484d", "#46a758", "#3e8ef7")
 _GLOW = 1.3 * RADIUS  # further out, a ball rounds to black
 
 
-@njit(cache=True)
+@jit
 def paint(state: Billiards, which: np.ndarray, obs: np.ndarray) -> None:
     """One ball in each of red, green and blue, with brightness exp(-(d² / r²)⁴)."""
     pixel = SIDE / PIXELS

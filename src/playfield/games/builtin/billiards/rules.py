@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.builtin.kernel import normal, uniform
 
 SIDE = 10.0
@@ -31,7 +31,7 @@ def allocate(copies: int) -> Billiards:
     return Billiards(position, velocity, np.zeros(copies, np.int64), np.zeros(copies, np.uint64))
 
 
-@njit(cache=True)
+@jit
 def _overlap(position: np.ndarray) -> bool:
     for a in range(BALLS):
         for b in range(a):
@@ -41,7 +41,7 @@ def _overlap(position: np.ndarray) -> bool:
     return False
 
 
-@njit(cache=True)
+@jit
 def reset(state: Billiards, which: np.ndarray) -> None:
     for i in np.flatnonzero(which):
         position, velocity = state.position[i], state.velocity[i]
@@ -55,7 +55,7 @@ def reset(state: Billiards, which: np.ndarray) -> None:
         state.collisions[i] = 0
 
 
-@njit(cache=True)
+@jit
 def _bounce_pair(position: np.ndarray, velocity: np.ndarray, a: int, b: int) -> bool:
     """Bounce balls a < b if they are closing and would overlap after the next substep."""
     x, y = position[b, 0] - position[a, 0], position[b, 1] - position[a, 1]
@@ -74,7 +74,7 @@ def _bounce_pair(position: np.ndarray, velocity: np.ndarray, a: int, b: int) -> 
     return True
 
 
-@njit(cache=True)
+@jit
 def _bounce_off_walls(position: np.ndarray, velocity: np.ndarray) -> None:
     for ball, axis in np.ndindex(BALLS, 2):
         now = position[ball, axis]
@@ -85,7 +85,7 @@ def _bounce_off_walls(position: np.ndarray, velocity: np.ndarray) -> None:
             position[ball, axis], velocity[ball, axis] = SIDE - RADIUS, -abs(velocity[ball, axis])
 
 
-@njit(cache=True)
+@jit
 def step(
     state: Billiards,
     action: np.ndarray,

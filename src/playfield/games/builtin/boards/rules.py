@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.core.settings import setting
 from playfield.games.builtin.kernel import pick, uniform
 
@@ -44,7 +44,7 @@ def allocate(shape: Shape, copies: int, opening: int) -> Boards:
     )
 
 
-@njit(cache=True)
+@jit
 def landing(shape: Shape, cells: np.ndarray, move: int) -> int:
     """The cell that a move fills, or -1 if it is illegal."""
     for cell in range(len(cells) - shape.moves + move, -1, -shape.moves):
@@ -53,7 +53,7 @@ def landing(shape: Shape, cells: np.ndarray, move: int) -> int:
     return -1
 
 
-@njit(cache=True)
+@jit
 def completes_a_line(shape: Shape, cells: np.ndarray, cell: int) -> bool:
     for down, across in ((0, 1), (1, 0), (1, 1), (1, -1)):
         count = 1
@@ -68,7 +68,7 @@ def completes_a_line(shape: Shape, cells: np.ndarray, cell: int) -> bool:
     return False
 
 
-@njit(cache=True)
+@jit
 def _give_turn(shape: Shape, state: Boards, i: int, seat: int) -> None:
     """Seat -1 is nobody."""
     state.to_act[i], state.legal[i] = False, False
@@ -78,7 +78,7 @@ def _give_turn(shape: Shape, state: Boards, i: int, seat: int) -> None:
             state.legal[i, seat, move] = not state.cells[i, move]
 
 
-@njit(cache=True)
+@jit
 def _play(shape: Shape, state: Boards, i: int, seat: int, move: int) -> bool:
     """Returns whether the move wins."""
     cells = state.cells[i]
@@ -89,7 +89,7 @@ def _play(shape: Shape, state: Boards, i: int, seat: int, move: int) -> bool:
     return bool(won)
 
 
-@njit(cache=True)
+@jit
 def reset(shape: Shape, state: Boards, which: np.ndarray) -> None:
     for i in np.flatnonzero(which):
         state.cells[i] = 0
@@ -99,7 +99,7 @@ def reset(shape: Shape, state: Boards, which: np.ndarray) -> None:
             _play(shape, state, i, turn % 2, move)
 
 
-@njit(cache=True)
+@jit
 def step(
     shape: Shape,
     state: Boards,

@@ -3,9 +3,9 @@
 import functools
 
 import numpy as np
-from numba import njit
 
 from playfield.core.game import Arrays
+from playfield.core.jit import jit
 from playfield.core.spaces import ROOT
 from playfield.games.builtin.boards.rules import FOURS, NOUGHTS, Shape, completes_a_line, landing
 from playfield.games.builtin.kernel import Turn, pick
@@ -13,7 +13,7 @@ from playfield.games.builtin.kernel import Turn, pick
 ILLEGAL = -100
 
 
-@njit(cache=True)
+@jit
 def negamax(shape: Shape, cells: np.ndarray, depth: int) -> np.ndarray:
     """Each move's score for the player whose pieces are 1. A sooner win scores higher.
 

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.builtin.kernel import uniform
 
 TRACK_LIMIT = 2.4
@@ -26,14 +26,14 @@ def allocate(copies: int) -> CartPole:
     return CartPole(np.zeros((copies, 4)), np.zeros(copies, np.uint64))
 
 
-@njit(cache=True)
+@jit
 def reset(state: CartPole, which: np.ndarray) -> None:
     for i in np.flatnonzero(which):
         for k in range(4):
             state.motion[i, k] = uniform(state.rng, i, -0.05, 0.05)
 
 
-@njit(cache=True)
+@jit
 def step(
     state: CartPole,
     action: np.ndarray,

@@ -1,8 +1,8 @@
 """The room's geometry. A box is a row of x, y and its two half-sizes; one of size 0 is absent."""
 
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.builtin.kernel import uniform
 
 WALL = 7.5
@@ -13,14 +13,14 @@ FIXED_CHARGERS = np.array([(-5, 5, 1, 1), (5, -5, 1, 1)], float)
 _GRID = 0.25
 
 
-@njit(cache=True)
+@jit
 def offset(box: np.ndarray, x: float, y: float) -> tuple[float, float]:
     """From the nearest point of a box to (x, y)."""
     dx, dy = x - box[0], y - box[1]
     return dx - min(max(dx, -box[2]), box[2]), dy - min(max(dy, -box[3]), box[3])
 
 
-@njit(cache=True)
+@jit
 def distance(boxes: np.ndarray, x: float, y: float) -> float:
     nearest = np.inf
     for box in boxes:
@@ -30,12 +30,12 @@ def distance(boxes: np.ndarray, x: float, y: float) -> float:
     return float(np.sqrt(nearest))
 
 
-@njit(cache=True)
+@jit
 def clearance(obstacles: np.ndarray, x: float, y: float) -> float:
     return float(min(WALL - abs(x), WALL - abs(y), distance(obstacles, x, y)))
 
 
-@njit(cache=True)
+@jit
 def scatter(boxes: np.ndarray, largest: int, rng: np.ndarray, i: int) -> None:
     boxes[:] = 0
     for box in boxes[: int(uniform(rng, i, 1.0, len(boxes) + 1.0))]:
@@ -44,7 +44,7 @@ def scatter(boxes: np.ndarray, largest: int, rng: np.ndarray, i: int) -> None:
             box[2 + axis] = np.floor(uniform(rng, i, 1.0, largest + 1.0))
 
 
-@njit(cache=True)
+@jit
 def can_reach(chargers: np.ndarray, obstacles: np.ndarray, x: float, y: float) -> bool:
     """Whether a robot at (x, y) can get to a charger, by a flood fill of a grid through there."""
     side = int(4 * WALL / _GRID) + 1

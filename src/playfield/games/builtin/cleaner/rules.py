@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.core.settings import setting
 from playfield.games.builtin.cleaner import room
 from playfield.games.builtin.cleaner.room import ROBOT_RADIUS, WALL, clearance, distance
@@ -47,7 +47,7 @@ def allocate(copies: int, layout: str) -> Cleaner:
     )
 
 
-@njit(cache=True)
+@jit
 def reset(state: Cleaner, which: np.ndarray) -> None:
     for i in np.flatnonzero(which):
         obstacles, chargers = state.obstacles[i], state.chargers[i]
@@ -65,19 +65,19 @@ def reset(state: Cleaner, which: np.ndarray) -> None:
             _drop(dirt, state, i)
 
 
-@njit(cache=True)
+@jit
 def _anywhere(state: Cleaner, i: int) -> tuple[float, float]:
     return uniform(state.rng, i, -7.0, 7.0), uniform(state.rng, i, -7.0, 7.0)
 
 
-@njit(cache=True)
+@jit
 def _touches(dirt: np.ndarray, pose: np.ndarray) -> bool:
     return bool(
         (dirt[0] - pose[0]) ** 2 + (dirt[1] - pose[1]) ** 2 <= (ROBOT_RADIUS + DIRT_RADIUS) ** 2
     )
 
 
-@njit(cache=True)
+@jit
 def _drop(dirt: np.ndarray, state: Cleaner, i: int) -> None:
     """Clear of the obstacles, and of the robot too unless the room is too full for that."""
     tries = 0
@@ -89,7 +89,7 @@ def _drop(dirt: np.ndarray, state: Cleaner, i: int) -> None:
             return
 
 
-@njit(cache=True)
+@jit
 def _drive(pose: np.ndarray, obstacles: np.ndarray) -> bool:
     """Returns whether the robot touches a wall or an obstacle."""
     x, y = pose[0] + _SPEED * np.cos(pose[2]), pose[1] + _SPEED * np.sin(pose[2])
@@ -106,7 +106,7 @@ def _drive(pose: np.ndarray, obstacles: np.ndarray) -> bool:
     return bool(free < _ROUNDING)
 
 
-@njit(cache=True)
+@jit
 def step(
     state: Cleaner,
     action: np.ndarray,

@@ -1,8 +1,8 @@
 """What the robot senses: rays all round, or a picture of what lies ahead."""
 
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.builtin.cleaner.room import ROBOT_RADIUS, WALL, clearance, distance, offset
 from playfield.games.builtin.cleaner.rules import DIRT_RADIUS, Cleaner
 
@@ -11,7 +11,7 @@ PIXELS = 50
 _PICTURE_SIDE = 5.0
 
 
-@njit(cache=True)
+@jit
 def _free_run(obstacles: np.ndarray, x: float, y: float, angle: float) -> float:
     dx, dy = np.cos(angle) or 1e-12, np.sin(angle) or 1e-12
     run = min((np.sign(dx) * WALL - x) / dx, (np.sign(dy) * WALL - y) / dy)
@@ -24,17 +24,17 @@ def _free_run(obstacles: np.ndarray, x: float, y: float, angle: float) -> float:
     return float(run)
 
 
-@njit(cache=True)
+@jit
 def _nearness(gap: float) -> float:
     return 1 / (1 + max(0.0, gap - ROBOT_RADIUS))
 
 
-@njit(cache=True)
+@jit
 def _sector(dx: float, dy: float, heading: float) -> int:
     return int(np.round((np.arctan2(dy, dx) - heading) * RAYS / (2 * np.pi))) % RAYS
 
 
-@njit(cache=True)
+@jit
 def cast(state: Cleaner, which: np.ndarray, obs: np.ndarray) -> None:
     """Anticlockwise from straight ahead: how near the wall is, then the dirt in front of that wall,
     then a charger, whose beacon passes through obstacles. Last comes the battery."""
@@ -57,7 +57,7 @@ def cast(state: Cleaner, which: np.ndarray, obs: np.ndarray) -> None:
         obs[i, -1] = state.battery[i]
 
 
-@njit(cache=True)
+@jit
 def paint(state: Cleaner, which: np.ndarray, obs: np.ndarray) -> None:
     """The robot is at the bottom centre, facing up, and darkens as its battery runs down."""
     scale = _PICTURE_SIDE / PIXELS

@@ -3,9 +3,9 @@
 
 import numpy as np
 from gymnasium import spaces
-from numba import njit
 
 from playfield.core.game import Arrays
+from playfield.core.jit import jit
 
 _REACH = 5
 OFFSETS = np.array(
@@ -20,7 +20,7 @@ OFFSETS = np.array(
 SIZE = 4 * len(OFFSETS) + 12
 
 
-@njit(cache=True)
+@jit
 def look(board: np.ndarray, clock: int, heading: int, seen: np.ndarray) -> None:
     """For each nearby cell: how long it stays taken, whether by this goose, by a rival's head, or
     by food. Then the way to each food, the geese's lengths, and the time."""
@@ -53,7 +53,7 @@ def look(board: np.ndarray, clock: int, heading: int, seen: np.ndarray) -> None:
     rest[9], rest[10], rest[11] = clock / 100, clock % 40 / 40, heading % 2
 
 
-@njit(cache=True)
+@jit
 def _look_all(
     boards: np.ndarray,
     clocks: np.ndarray,

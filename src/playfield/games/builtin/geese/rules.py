@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.builtin.kernel import pick, uniform
 
 ROWS, COLUMNS, CELLS = 7, 11, 77
@@ -44,7 +44,7 @@ def allocate(copies: int) -> Geese:
     )
 
 
-@njit(cache=True)
+@jit
 def _add_food(state: Geese, i: int) -> None:
     for _ in range(FOOD - state.food[i].sum()):
         free = ~state.food[i]
@@ -54,7 +54,7 @@ def _add_food(state: Geese, i: int) -> None:
             state.food[i, pick(free, uniform(state.rng, i, 0.0, 1.0))] = True
 
 
-@njit(cache=True)
+@jit
 def reset(state: Geese, which: np.ndarray) -> None:
     for i in np.flatnonzero(which):
         free = np.ones(CELLS, np.bool_)
@@ -66,7 +66,7 @@ def reset(state: Geese, which: np.ndarray) -> None:
         _add_food(state, i)
 
 
-@njit(cache=True)
+@jit
 def _move(body: np.ndarray, length: int, action: int, food: np.ndarray) -> int:
     """Returns the new length. Kaggle's cap of 99 cannot be reached on 77 cells."""
     head = NEIGHBOURS[body[0], action]
@@ -80,7 +80,7 @@ def _move(body: np.ndarray, length: int, action: int, food: np.ndarray) -> int:
     return kept + 1
 
 
-@njit(cache=True)
+@jit
 def step(
     state: Geese, action: np.ndarray, active: np.ndarray, reward: np.ndarray, terminated: np.ndarray
 ) -> None:
@@ -113,7 +113,7 @@ def step(
             state.to_act[i, goose] = not terminated[i, goose]
 
 
-@njit(cache=True)
+@jit
 def observe(
     state: Geese, which: np.ndarray, board: np.ndarray, clock: np.ndarray, seat: np.ndarray
 ) -> None:

@@ -1,6 +1,6 @@
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.builtin.canvas import Canvas
 from playfield.games.builtin.ice_lake.rules import GOAL, ICE, PLAYER_RADIUS, SIDE, IceLake, inside
 
@@ -23,7 +23,7 @@ def paint(state: IceLake, which: np.ndarray, obs: np.ndarray) -> None:
     _paint_players(state, which, obs)
 
 
-@njit(cache=True)
+@jit
 def _paint_players(state: IceLake, which: np.ndarray, obs: np.ndarray) -> None:
     for i in np.flatnonzero(which):
         x, y = state.motion[i, :2]

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.builtin.kernel import uniform
 
 SIDE = 84
@@ -34,12 +34,12 @@ def reset(state: IceLake, which: np.ndarray) -> None:
     state.fell[which] = False
 
 
-@njit(cache=True)
+@jit
 def inside(x: float, y: float, disc: tuple[float, float, float]) -> bool:
     return (x - disc[0]) ** 2 + (y - disc[1]) ** 2 <= disc[2] ** 2
 
 
-@njit(cache=True)
+@jit
 def step(
     state: IceLake,
     action: np.ndarray,

@@ -5,14 +5,15 @@ wall. The finish line joins its two ends.
 """
 
 import numpy as np
-from numba import njit
+
+from playfield.core.jit import jit
 
 SEGMENTS = 128
 _SPACING = 0.2
 _BEND = np.radians(8)
 
 
-@njit(cache=True)
+@jit
 def survey(track: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The centre points [n + 2, 2] and the fence [2n + 4, 2] of a track [n, 2]."""
     points = len(track) + 2
@@ -29,7 +30,7 @@ def survey(track: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centre, fence
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def meeting(fence: np.ndarray, a: int, b: int, x: float, y: float, dx: float, dy: float) -> float:
     """How many times (dx, dy) from (x, y), forwards or back, the line from point a to point b is
     met. Infinity if it never is."""
@@ -40,7 +41,7 @@ def meeting(fence: np.ndarray, a: int, b: int, x: float, y: float, dx: float, dy
     return float((ax * by - ay * bx) / (side_b - side_a))
 
 
-@njit(cache=True)
+@jit
 def is_valid(track: np.ndarray) -> bool:
     """Whether no two of its lines cross."""
     fence = survey(track)[1]

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.builtin.racing.geometry import SEGMENTS, meeting, survey
 
 TOP_SPEED, SIGHT, RAYS = 5 / 3, 10.0, 18
@@ -53,7 +53,7 @@ def reset(state: Racing, which: np.ndarray) -> None:
         counter[which] = 0
 
 
-@njit(cache=True)
+@jit
 def _drive(car: np.ndarray, seat: int, action: int, fence: np.ndarray) -> int:
     """Returns 1 for crossing the finish, -1 for crossing a wall, and otherwise 0."""
     pedal = _PEDALS[action % 3]
@@ -70,7 +70,7 @@ def _drive(car: np.ndarray, seat: int, action: int, fence: np.ndarray) -> int:
     return outcome
 
 
-@njit(cache=True)
+@jit
 def _nearest(centre: np.ndarray, x: float, y: float) -> int:
     nearest, least = 0, np.inf
     for point in range(len(centre)):
@@ -80,7 +80,7 @@ def _nearest(centre: np.ndarray, x: float, y: float) -> int:
     return nearest
 
 
-@njit(cache=True)
+@jit
 def step(
     state: Racing,
     action: np.ndarray,
@@ -105,7 +105,7 @@ def step(
             terminated[i, seat] = not state.to_act[i, seat]
 
 
-@njit(cache=True)
+@jit
 def observe(state: Racing, which: np.ndarray, obs: np.ndarray) -> None:
     """The distance to a wall every 20 degrees, clockwise from behind, then speed and progress."""
     for i in np.flatnonzero(which):

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.core.settings import setting
 from playfield.games.builtin.kernel import uniform
 
@@ -64,7 +64,7 @@ def allocate(copies: int, rifles: float) -> Royale:
     )
 
 
-@njit(cache=True)
+@jit
 def reset(state: Royale, which: np.ndarray) -> None:
     for i in np.flatnonzero(which):
         for player in range(PLAYERS):
@@ -81,7 +81,7 @@ def reset(state: Royale, which: np.ndarray) -> None:
         state.any_hit[i], state.clock[i], state.to_act[i] = False, 0, True
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _move(state: Royale, i: int, action: np.ndarray) -> None:
     for player in range(PLAYERS):
         if state.to_act[i, player]:
@@ -93,7 +93,7 @@ def _move(state: Royale, i: int, action: np.ndarray) -> None:
             state.swap_wait[i, player] = max(0, state.swap_wait[i, player] - 1)
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _pick_up(state: Royale, i: int) -> None:
     for gun in range(_GUNS):
         kind = int(state.guns[i, gun, 2])
@@ -112,7 +112,7 @@ def _pick_up(state: Royale, i: int) -> None:
             state.swap_wait[i, taker] = _SWAP_WAIT
 
 
-@njit(cache=True)
+@jit
 def _fire(state: Royale, i: int, player: int, way: int) -> None:
     weapon, bullets = state.weapon[i, player], state.bullets[i, player]
     x, y = state.place[i, player] + _MUZZLE * WAYS[way]
@@ -120,7 +120,7 @@ def _fire(state: Royale, i: int, player: int, way: int) -> None:
     state.cooldown[i, player] = WEAPONS[weapon, 3]
 
 
-@njit(cache=True)
+@jit
 def _fly(bullet: np.ndarray, places: np.ndarray, living: np.ndarray, owner: int) -> int:
     """Returns whom it hits, or -1. Its whole path counts, so it cannot jump over anyone."""
     dx, dy = WAYS[int(bullet[2]), 0], WAYS[int(bullet[2]), 1]
@@ -138,7 +138,7 @@ def _fly(bullet: np.ndarray, places: np.ndarray, living: np.ndarray, owner: int)
     return victim
 
 
-@njit(cache=True)
+@jit
 def _remove(state: Royale, i: int, player: int) -> None:
     state.to_act[i, player], state.health[i, player] = False, 0
     if state.weapon[i, player]:
@@ -147,7 +147,7 @@ def _remove(state: Royale, i: int, player: int) -> None:
         state.weapon[i, player] = UNARMED
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _shoot(
     state: Royale, i: int, action: np.ndarray, reward: np.ndarray, last_hit: np.ndarray
 ) -> None:
@@ -171,7 +171,7 @@ def _shoot(
             state.kills[i, last_hit[player]] += 1
 
 
-@njit(cache=True)
+@jit
 def _prizes_at_the_limit(totals: np.ndarray, living: np.ndarray, any_hit: bool) -> np.ndarray:
     if not any_hit:
         return np.where(living, -_PRIZE, 0.0)
@@ -179,7 +179,7 @@ def _prizes_at_the_limit(totals: np.ndarray, living: np.ndarray, any_hit: bool) 
     return np.where(leaders, _PRIZE / leaders.sum(), 0.0)
 
 
-@njit(cache=True)
+@jit
 def step(
     state: Royale,
     action: np.ndarray,

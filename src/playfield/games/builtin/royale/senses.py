@@ -1,21 +1,21 @@
 """What a player sees."""
 
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.builtin.royale.rules import EDGE, HEALTH, PLAYERS, WEAPONS, Royale
 
 WEAPON, COOLDOWN, GUN, RIVAL, SIZE = 19, 23, 24, 27, 30
 _SIGHT, _NEAR = 30.0, 20.0
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _point(seen: np.ndarray, at: int, dx: float, dy: float, distance: float) -> None:
     seen[at], seen[at + 1] = dx / (distance + 1e-9), dy / (distance + 1e-9)
     seen[at + 2] = 10 / (10 + distance)
 
 
-@njit(cache=True)
+@jit
 def observe(state: Royale, which: np.ndarray, obs: np.ndarray, key: np.ndarray) -> None:
     """Its own x, y, health and kills; the x, y and health of each rival in sight; its weapon and
     cooldown; then the direction and nearness of the nearest free gun, and of the nearest rival."""

@@ -1,8 +1,8 @@
 """One view, at any size: in colour at 224 by 320, and in grey at an eighth of that."""
 
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.builtin.runner import rules
 from playfield.games.builtin.runner.rules import ENEMY_SIZE, ROCK, ROWS, SPIKES, TILE, Runner, X, Y
 
@@ -24,7 +24,7 @@ _COLOURS = np.array(
 _GREYS = np.array([0, 90, 90, 210, 160, 255, 255, 40], np.uint8)[:, None]
 
 
-@njit(cache=True)
+@jit
 def _box(out: np.ndarray, x: float, y: float, width: float, height: float, ink: np.ndarray) -> None:
     """From its top left corner on the full-sized screen. It is never less than a pixel."""
     scale = out.shape[1] / _WIDTH
@@ -36,7 +36,7 @@ def _box(out: np.ndarray, x: float, y: float, width: float, height: float, ink: 
                 out[row, column, channel] = ink[channel]
 
 
-@njit(cache=True)
+@jit
 def _paint(state: Runner, i: int, inks: np.ndarray, out: np.ndarray) -> None:
     body, tiles, detailed = state.body[i], state.tiles[i], out.shape[1] == _WIDTH
     # Whole output pixels, so that tiles meet with no gaps.
@@ -76,7 +76,7 @@ def _paint(state: Runner, i: int, inks: np.ndarray, out: np.ndarray) -> None:
         _box(out, x - 5 + 7 * (body[rules.VX] >= 0), body[Y] - height + 4, 3, 4, inks[_SKY])
 
 
-@njit(cache=True)
+@jit
 def _paint_all(state: Runner, which: np.ndarray, inks: np.ndarray, obs: np.ndarray) -> None:
     for i in np.flatnonzero(which):
         _paint(state, i, inks, obs[i])

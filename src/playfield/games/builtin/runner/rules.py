@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.pads import GENESIS
 
 TILE, ROWS, COLUMNS, ENEMIES, FRAMES = 16, 14, 400, 32, 18_000
@@ -52,12 +52,12 @@ def reset(state: Runner, which: np.ndarray) -> None:
         array[which] = 0
 
 
-@njit(cache=True)
+@jit
 def enemy_x(beat: float, clock: int) -> float:
     return beat + _PATROL * abs(2 * ((clock + beat) % _PATROL_FRAMES) / _PATROL_FRAMES - 1)
 
 
-@njit(cache=True)
+@jit
 def _touches(tiles: np.ndarray, x: float, y: float, kind: int) -> bool:
     for row in range(max(0, int((y - HEIGHT) // TILE)), min(ROWS, int((y - 1e-6) // TILE) + 1)):
         for column in range(
@@ -68,7 +68,7 @@ def _touches(tiles: np.ndarray, x: float, y: float, kind: int) -> bool:
     return False
 
 
-@njit(cache=True)
+@jit
 def _run(speed: float, way: int, grounded: bool, rolling: bool) -> float:
     if way and not rolling:
         speed += way * (_AIR_PUSH if not grounded else _BRAKE if way * speed < 0 else _PUSH)
@@ -77,7 +77,7 @@ def _run(speed: float, way: int, grounded: bool, rolling: bool) -> float:
     return min(max(speed, -_TOP_SPEED), _TOP_SPEED)
 
 
-@njit(cache=True)
+@jit
 def _move(tiles: np.ndarray, body: np.ndarray) -> bool:
     """Along x, then along y, stopping against rock. Returns whether it landed."""
     body[X] = max(body[X] + body[VX], HALF_WIDTH)
@@ -93,7 +93,7 @@ def _move(tiles: np.ndarray, body: np.ndarray) -> bool:
     return bool(landed)
 
 
-@njit(cache=True)
+@jit
 def _meet_enemies(state: Runner, i: int, falling: bool) -> bool:
     """Rolling into one, or landing on it, removes it. Returns whether one got the player."""
     body = state.body[i]
@@ -108,7 +108,7 @@ def _meet_enemies(state: Runner, i: int, falling: bool) -> bool:
     return False
 
 
-@njit(cache=True)
+@jit
 def step(
     state: Runner, pad: np.ndarray, active: np.ndarray, reward: np.ndarray, terminated: np.ndarray
 ) -> None:
