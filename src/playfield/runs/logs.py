@@ -1,11 +1,12 @@
 """A run's CSV files, and their copy for TensorBoard."""
 
 import contextlib
-import csv
 import importlib.util
 import logging
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -13,33 +14,44 @@ import numpy as np
 
 from playfield.core.errors import missing_extra
 from playfield.core.game import Finished, GameSpec
-from playfield.core.storage import writing
+from playfield.core.storage import replacing, writing
+from playfield.runs.csv_files import as_text, column_key, line, quote, read_log
 
 log = logging.getLogger("playfield")
 
+_LAST_ROW_BYTES = 65_536
+
 
 class CsvLog:
-    """Appends from the size that a checkpoint recorded, dropping any rows written after it."""
+    """Goes on from a checkpoint: the rows of later steps are dropped, and every other is kept."""
 
-    def __init__(self, path: Path, columns: Sequence[str], size: int) -> None:
-        self._path = path
+    def __init__(self, path: Path, columns: Sequence[str], size: int, step: int) -> None:
+        """`size` is what `sync` gave for the checkpoint at `step`."""
+        self._path, self._places = path, list(range(len(columns)))
+        header = columns = [as_text(name) for name in columns]
         with writing(path):
-            found = path.stat().st_size if path.exists() else 0
-            if found < size:
-                log.warning(
-                    "%s has lost rows since the checkpoint. New rows follow what is left.", path
-                )
-            elif found:
+            if not size or not path.exists() or not path.stat().st_size:
+                if size:
+                    log.warning("%s has lost its rows since the checkpoint. It starts anew.", path)
+                path.write_bytes(_encode(line(header)))
+            elif _is_as_written(path, header, size, step):
                 os.truncate(path, size)
-            self._file = path.open("a", newline="", encoding="utf-8")
-        self._writer = csv.writer(self._file, lineterminator="\n")
-        if not min(found, size):
-            self.add([columns])
+            else:
+                header, self._places = _rewrite(path, columns, step)
+            self._file = path.open("ab")
+        self._width = len(header)
 
     def add(self, rows: Iterable[Sequence[Any]]) -> None:
+        """Any text in them is quoted already."""
+        if self._places != list(range(self._width)):
+            rows = map(self._under_headings, rows)
         with writing(self._path):
-            self._writer.writerows(rows)
+            self._file.write(_encode("".join(",".join(map(str, row)) + "\n" for row in rows)))
             self._file.flush()
+
+    def _under_headings(self, row: Sequence[Any]) -> list[Any]:
+        cells = dict(zip(self._places, row, strict=True))
+        return [cells.get(place, "") for place in range(self._width)]
 
     def sync(self) -> int:
         """Put every row on disk, and return the file's size."""
@@ -52,14 +64,73 @@ class CsvLog:
             self._file.close()
 
 
+def _encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _is_as_written(path: Path, header: Sequence[str], size: int, step: int) -> bool:
+    """Whether the rows of later steps are just those after `size`. It reads only the file's end."""
+    first = _encode(line(header))
+    with path.open("rb") as file:
+        if file.read(len(first)) != first or size < len(first):
+            return False
+        file.seek(start := max(len(first) - 1, size - _LAST_ROW_BYTES))
+        before = file.read(size - start)
+        last = re.search(rb"\n(\d+),[^\r\n]*\n\Z", before)
+        if len(before) != size - start or not (int(last[1]) <= step if last else before == b"\n"):
+            return False
+        return all((later := re.match(rb"(\d+),", row)) and int(later[1]) > step for row in file)
+
+
+def _rewrite(path: Path, columns: Sequence[str], step: int) -> tuple[list[str], list[int]]:
+    """Put a log that was edited, or that has other columns, into the form that rows are added in.
+
+    Returns its header, which keeps every column that it had, and the place of each of `columns`.
+    """
+    with replacing(path) as partial, read_log(path) as old, partial.open("wb") as new:
+        header, places = _merge_columns(old.columns, columns)
+        new.write(_encode("".join(old.title) + line(header)))
+        own = {place for place, name in zip(places, columns, strict=True) if name != "level"}
+        steps, gained = old.index("step"), [""] * (len(header) - len(old.columns))
+        for row in old:
+            row += [""] * (len(old.columns) - len(row))
+            cells = [old.plain(cell) if i in own else cell for i, cell in enumerate(row)]
+            if not _is_later(cells[steps], step):
+                cells[len(old.columns) : len(old.columns)] = gained
+                new.write(_encode(line(map(as_text, cells))))
+    return header, places
+
+
+def _merge_columns(found: Sequence[str], wanted: Sequence[str]) -> tuple[list[str], list[int]]:
+    header, places = list(map(as_text, found)), []
+    free: list[str | None] = [column_key(name) for name in found]
+    for name in wanted:
+        if column_key(name) in free:
+            places.append(free.index(column_key(name)))
+            free[places[-1]], header[places[-1]] = None, name
+        else:
+            places.append(len(header))
+            header.append(name)
+    return header, places
+
+
+def _is_later(cell: str, step: int) -> bool:
+    """A step that was rounded, as in 1.23E+06, counts only if it is later however it was."""
+    try:
+        value = Decimal(cell)
+        return value - Decimal("0.5").scaleb(int(value.as_tuple().exponent)) > step
+    except (ArithmeticError, ValueError):
+        return False
+
+
 class EpisodeLog(CsvLog):
-    def __init__(self, run: Path, spec: GameSpec, size: int) -> None:
-        self._levels = np.array(spec.levels or ("",))
+    def __init__(self, run: Path, spec: GameSpec, size: int, *, step: int) -> None:
+        self._levels = np.array([quote(as_text(name)) for name in spec.levels or ("",)])
         objectives = (
             [f"score_{name}" for name in spec.objectives] if len(spec.objectives) > 1 else []
         )
         columns = ["step", "score", "length", "seconds", "copy", "level", "truncated"]
-        super().__init__(run / "episodes.csv", [*columns, *objectives, *spec.metrics], size)
+        super().__init__(run / "episodes.csv", [*columns, *objectives, *spec.metrics], size, step)
 
     def add_games(self, batches: Iterable[tuple[int, Finished]], seconds: float) -> None:
         rows: list[tuple[Any, ...]] = []
@@ -82,10 +153,12 @@ class EpisodeLog(CsvLog):
 
 
 class MetricLog(CsvLog):
-    def __init__(self, run: Path, names: Sequence[str], size: int, board_from: int | None) -> None:
+    def __init__(
+        self, run: Path, names: Sequence[str], size: int, board_from: int | None, *, step: int
+    ) -> None:
         """`board_from` is the step from which to log for TensorBoard too, if at all."""
         self._names = list(names)
-        super().__init__(run / "metrics.csv", ["step", *names], size)
+        super().__init__(run / "metrics.csv", ["step", *names], size, step)
         self._board: Any = None
         if board_from is not None:
             from torch.utils.tensorboard import SummaryWriter

@@ -68,10 +68,10 @@ class TrainingLoop:
         names = (*_OWN_METRICS, *learner.metric_names, *EVALUATION_METRICS)
         board_from = self._tally.steps if self._config.run.tensorboard else None
         self._episodes = stack.enter_context(
-            closing(EpisodeLog(path, learner.spec, ledger.episodes_size))
+            closing(EpisodeLog(path, learner.spec, ledger.episodes_size, step=self._tally.steps))
         )
         self._metrics = stack.enter_context(
-            closing(MetricLog(path, names, ledger.metrics_size, board_from))
+            closing(MetricLog(path, names, ledger.metrics_size, board_from, step=self._tally.steps))
         )
         self._evaluate = stack.enter_context(
             closing(PeriodicEvaluation(self._config, self._probe, path / folder.BEST))
