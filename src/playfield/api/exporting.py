@@ -4,6 +4,7 @@ from pathlib import Path
 
 from playfield.agents.files import AgentFile
 from playfield.agents.loading import load_policy
+from playfield.api.outputs import check_replaceable
 from playfield.core.errors import BadInputError
 from playfield.core.storage import write_bytes
 from playfield.runs.finding import find_agent_file
@@ -21,7 +22,9 @@ def export(agent: str, form: str, out: Path) -> None:
         raise BadInputError(f"There is no folder {out.parent}. Make it, or choose another --out.")
     from playfield.runs.export import kaggle, onnx
 
-    (kaggle if form == "kaggle" else onnx).check_exportable(file, agent)
+    exporter = kaggle if form == "kaggle" else onnx
+    exporter.check_exportable(file, agent)
+    check_replaceable(out, "an export", exporter.is_export)
     policy = load_policy(file, path)
     write_bytes(
         out, kaggle.submission(policy) if form == "kaggle" else onnx.onnx_model(policy, file)

@@ -59,7 +59,8 @@ def agent(observation: Any, configuration: Any = None) -> str:
         size = len(NET.get("lstm", ())) // 4
         MEMORY.update(heading=0, cell=np.zeros(size), output=np.zeros(size))
     ratings = rate_actions(see(observation))
-    ratings = ratings + NET["temperature"] * np.random.default_rng().gumbel(size=len(ratings))
-    choice = int(ratings.argmax())
+    noise = (rng := np.random.default_rng()).gumbel(size=len(ratings))
+    exploring = rng.random() < NET["epsilon"]
+    choice = int((noise if exploring else ratings + NET["temperature"] * noise).argmax())
     MEMORY["heading"] = (MEMORY["heading"] + choice - 1) % 4 if NET["egocentric"] else choice
     return DIRECTIONS[MEMORY["heading"]]

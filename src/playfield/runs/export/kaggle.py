@@ -4,6 +4,7 @@ import base64
 import inspect
 import io
 import re
+import zlib
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from playfield.agents.q_network import QNetwork
 from playfield.core.errors import BadInputError
 from playfield.games.builtin.geese import outlook
 from playfield.runs.export import goose
+
+_SIGNATURE = b"# Checksum, by which a later export knows that this one was not edited: "
 
 
 def check_exportable(file: AgentFile, label: str) -> None:
@@ -56,15 +59,31 @@ def submission(policy: Any) -> bytes:
     before, _, after = re.split(
         r"# The export writes.*\n|# That is all.*\n", inspect.getsource(goose)
     )
-    return (before + "\n\n".join(written_out) + after).encode()
+    body = (before + "\n\n".join(written_out) + after).encode()
+    return _signature(body) + body
+
+
+def _signature(body: bytes) -> bytes:
+    return _SIGNATURE + b"%08x\n" % zlib.crc32(body)
+
+
+def is_export(data: bytes) -> bool:
+    """False for one that has been edited. One with no checksum must begin and end as ours do."""
+    data = data.replace(b"\r\n", b"\n")
+    if data.startswith(_SIGNATURE):
+        body = data.partition(b"\n")[2]
+        return data == _signature(body) + body
+    first, *_, last = inspect.getsource(goose).encode().splitlines(keepends=True)
+    return data.startswith(first) and data.endswith(last)
 
 
 def _arrays(policy: Any) -> dict[str, Any]:
     network, tower = policy.network, policy.network.towers[0]
-    dense = list(tower.body.dense)
+    dense, by_value = list(tower.body.dense), isinstance(network, QNetwork)
     arrays = {
         "egocentric": policy.view.settings.egocentric,
-        "temperature": 0.0 if policy.greedy else policy.temperature,
+        "temperature": 0.0 if policy.greedy or by_value else policy.temperature,
+        "epsilon": policy.exploring if by_value and not policy.greedy else 0.0,
         "relu": network.settings.activation == "relu",
         "layers": len(dense) // 3,
         "head": _head(network, tower.size),
@@ -78,7 +97,7 @@ def _arrays(policy: Any) -> dict[str, Any]:
         arrays["lstm"] = torch.column_stack(
             [lstm.weight_ih, lstm.weight_hh, lstm.bias_ih + lstm.bias_hh]
         )
-    if isinstance(network, QNetwork) and network.settings.distributional:
+    if by_value and network.settings.distributional:
         arrays["support"] = network.support
     return arrays
 

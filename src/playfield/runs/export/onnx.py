@@ -1,6 +1,7 @@
 """An agent as one ONNX file, from the game's own observation to the game's own action.
 
-Everything that it remembers is one row of floats, in which all zeros means a new game.
+Everything that it remembers is one row of floats, in which all zeros means a new game. An agent
+that samples or explores draws its random numbers inside the model.
 """
 
 import json
@@ -21,6 +22,8 @@ from playfield.core.settings import as_values
 from playfield.games.transforms.view import PREVIOUS
 from playfield.runs.export.lenses import prepare
 
+_NOISE_MARGIN = 1e-7
+
 
 def check_exportable(file: AgentFile, label: str) -> None:
     if file.policy["kind"] not in ("actor-critic", "action-values") or file.view.egocentric:
@@ -30,11 +33,20 @@ def check_exportable(file: AgentFile, label: str) -> None:
         )
 
 
+def is_export(data: bytes) -> bool:
+    """A model holds names as plain text: here an output's, and the key of the metadata `rules`."""
+    return b"next_memory" in data and b"\n\x05rules\x12" in data
+
+
+def _uniform(like: Tensor) -> Tensor:
+    return torch.rand_like(like).clamp(_NOISE_MARGIN, 1 - _NOISE_MARGIN)
+
+
 class _Player(nn.Module):
     def __init__(self, policy: Any, file: AgentFile) -> None:
         super().__init__()
         self.network, self._view, self._spec = policy.network, policy.view, file.spec
-        self._tower = self.network.towers[0]
+        self._policy, self._tower = policy, self.network.towers[0]
         self._shapes = {name: tuple(part.shape) for name, part in self._view.parts.items()}
         stacked = self._view.settings.frames > 1
         self._kept = [
@@ -96,16 +108,20 @@ class _Player(nn.Module):
         values = (
             network.values(duel(outputs) if network.settings.dueling else outputs) * network.unit
         )
-        allowed = (
-            values
-            if legal is None
-            else values.masked_fill(~legal[:, torch.tensor(menu.flags)].all(dim=2), -torch.inf)
-        )
+        allowed = values
+        if not self._policy.greedy:
+            noise = _uniform(torch.cat([values[:, :1], values], dim=1))
+            allowed = torch.where(noise[:, :1] < self._policy.exploring, noise[:, 1:], values)
+        if legal is not None:
+            allowed = allowed.masked_fill(
+                ~legal[:, torch.tensor(menu.flags)].all(dim=2), -torch.inf
+            )
         return torch.tensor(menu.rows).float()[allowed.argmax(dim=1)], values
 
     def _by_policy(self, features: Tensor, legal: Tensor | None) -> tuple[Tensor, Tensor]:
         layout, outputs = self._view.actions, self.network.policy_head(features)
-        logits = outputs[:, : layout.choices]
+        drawn = outputs if self._policy.greedy else self._with_noise(outputs)
+        logits = drawn[:, : layout.choices]
         logits = logits if legal is None else logits.masked_fill(~legal, -torch.inf)
         spans = zip(layout.offsets.tolist(), layout.sizes.tolist(), strict=True)
         columns = [
@@ -116,9 +132,21 @@ class _Player(nn.Module):
             bounds = (*self.network.distribution.centre_and_radius, layout.low, layout.high)
             centre, radius, low, high = (torch.tensor(x, dtype=torch.float32) for x in bounds)
             columns.append(
-                (centre + radius * outputs[:, layout.choices :]).maximum(low).minimum(high)
+                (centre + radius * drawn[:, layout.choices :]).maximum(low).minimum(high)
             )
         return torch.cat(columns, dim=1), outputs
+
+    def _with_noise(self, outputs: Tensor) -> Tensor:
+        """The largest logit with Gumbel noise is a sample of the softmax. The means that follow
+        the logits get normal noise."""
+        choices, temperature = self._view.actions.choices, self._policy.temperature
+        noise = []
+        if choices:
+            noise.append(-temperature * (-_uniform(outputs[:, :choices]).log()).log())
+        if choices < outputs.shape[1]:
+            deviation = self.network.distribution.log_deviation.exp() * temperature**0.5
+            noise.append(deviation * torch.randn_like(outputs[:, choices:]))
+        return outputs + torch.cat(noise, dim=1)
 
     def _press(self, row: Tensor) -> Tensor:
         """In the shape of the action space, or if that is nested, as a flat row."""
