@@ -63,3 +63,12 @@ def test_a_learner_can_start_from_an_agent_and_an_unfinished_game_counts_if_it_i
 def test_a_learner_that_cannot_play_the_game_leaves_nothing_behind(cli):
     result = cli("contest", "score", "cartpole", "--algo", "jerk", "--out", "out")
     assert (result.status, Path("out").exists()) == (2, False)
+
+
+def test_an_edited_agent_is_scored_anew(cli):
+    words = ["contest", "score", "cartpole", "--agent", "mine.py", "--steps", 200, "--json"]
+    Path("mine.py").write_text("def act(obs): return 0")
+    assert cli(*words).json["score"] < 12
+    Path("mine.py").write_text("def act(obs): return int(obs[2] + obs[3] > 0)")
+    again = cli(*words)
+    assert (again.json["score"] > 100, "mine.py changed" in again.err) == (True, True)

@@ -1,3 +1,4 @@
+import json
 import tomllib
 from pathlib import Path
 
@@ -6,8 +7,12 @@ import pytest
 
 from playfield.algos.ranges import RANGES
 from playfield.algos.registry import ALGOS
+from playfield.arena.executors import Here
 from playfield.arena.statistics import chance_of_beating, interquartile_mean
+from playfield.core.errors import RunError
 from playfield.core.settings import parse
+from playfield.runs.journal import open_journal
+from playfield.runs.sweeps import sweep
 from tests.helpers import start, wait_until
 
 LAKE = ["sweep", "FrozenLake-v1", "--steps", 3000, "--eval-episodes", 20, "--json"]
@@ -97,6 +102,8 @@ def test_every_learner_declares_ranges_that_it_accepts(algo):
         ("--grid lr=0.1,fast", "--algo.lr cannot be"),
         ("--algo ppo dqn --grid clip=0.1,0.2", "no setting --algo.clip"),
         ("--grid lr=1,2 --trials 3", "both --grid and --trials"),
+        ("--grid " + " ".join(f"key{i}=1,2,3,4,5,6,7,8" for i in range(20)), "over 100,000 runs"),
+        ("--seeds 60000 --grid lr=0.1,0.2", "over 100,000 runs"),
     ],
 )
 def test_a_bad_sweep_is_refused_before_anything_runs(cli, words, cure):
@@ -113,3 +120,53 @@ def test_a_version_1_journal_is_taken_up(cli):
         cli("sweep", "cartpole", "--seeds", 1, "--out", "out", "--json").json["settings"][0]["iqm"]
         == 7
     )
+
+
+MINE = ["sweep", "mine.py:Mine", "--algo", "qtable", "--steps", 32, "--seeds", 1, "--out", "out"]
+MINE += ["--game.workers", 0, "--json"]
+
+
+@pytest.fixture
+def _mine(monkeypatch):
+    monkeypatch.setattr(sweep, "open_executor", lambda *_, **__: Here())
+    Path("mine.py").write_text(
+        "import gymnasium as gym\n"
+        "class Mine(gym.Env):\n"
+        "    observation_space = action_space = gym.spaces.Discrete(2)\n"
+        "    def reset(self, seed=None, options=None): return 0, {}\n"
+        "    def step(self, action): return 0, PRIZE, True, False, {}\n"
+        "PRIZE = 1\n"
+    )
+
+
+@pytest.mark.usefixtures("_mine")
+def test_results_of_an_edited_game_are_kept_but_not_reused(cli):
+    assert cli(*MINE).json["settings"][0]["iqm"] == 1
+    assert "seed0" not in cli(*MINE).err
+    Path("mine.py").write_text(Path("mine.py").read_text() + "PRIZE = 2\n")
+    again = cli(*MINE)
+    assert (again.json["settings"][0]["iqm"], "mine.py changed" in again.err) == (2, True)
+    earlier = json.loads(Path("out/earlier-1/sweep.json").read_text())["done"]
+    assert earlier["01-qtable-seed0"]["score"] == 1
+    assert Path("out/earlier-1/01-qtable-seed0/agent.safetensors").exists()
+
+
+@pytest.mark.usefixtures("_mine")
+def test_a_run_that_met_a_full_disk_is_tried_again(cli, monkeypatch):
+    def full(path, data, write=Path.write_bytes):
+        if "safetensors" in path.name:
+            raise OSError(28, "No space left on device")
+        return write(path, data)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", full)
+        assert "No space left" in cli(*MINE).json["settings"][0]["error"]
+    assert cli(*MINE).json["settings"][0]["scores"] == [1]
+
+
+def test_a_result_is_not_recorded_after_an_edit():
+    (game := Path("game.py").resolve()).write_text("PRIZE = 1")
+    with open_journal(Path("out"), "sweep.json", {}, [game]) as journal:
+        game.write_text("PRIZE = 2")
+        with pytest.raises(RunError, match=r"game\.py changed while"):
+            journal.record("first", {})

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,13 @@ from playfield.api.pairing import pair
 from playfield.api.training import flags_of
 from playfield.arena.executors import open_executor
 from playfield.core.errors import BadInputError
+from playfield.core.formatting import format_score
 from playfield.core.machine import usable_cores
 from playfield.games.names import look_up, look_up_levels
 from playfield.runs.config import settle
 from playfield.runs.contest import LevelScore, learn_level, play_level
 from playfield.runs.finding import check_agent
+from playfield.runs.fingerprint import agent_files, game_files
 from playfield.runs.folder import short_name
 from playfield.runs.journal import open_journal
 from playfield.runs.layers import Layer
@@ -56,11 +58,12 @@ def contest_score(
             ScoringSettings(levels=levels[:1] if levels[0] else ()),
             False,
         )
-        spec, player = pairing.probe.spec, agent
+        spec, recipe, player = pairing.probe.spec, pairing.recipe, agent
     else:
         config, probe = settle(flags(levels[0]), [])
-        spec, player = (
+        spec, recipe, player = (
             probe.spec,
+            config.recipe,
             config.algo + "-init" * bool(settings.init and check_agent(settings.init)),
         )
     if spec.seats > 1:
@@ -71,13 +74,17 @@ def contest_score(
     asked: dict[str, Any] = {"the game": named.name, "the player": player, "--init": settings.init}
     asked |= {"--steps": settings.steps, "--seed": settings.seed}
     asked |= {"the game settings": game_settings, "the learner's settings": algo_settings}
+    files = game_files(replace(recipe, levels=levels)) + agent_files(agent or settings.init)
     cores = min(usable_cores(settings.cores), len(levels))
-    with open_journal(out, "contest.json", asked) as journal, open_executor(cores) as executor:
+    with (
+        open_journal(out, "contest.json", asked, files) as journal,
+        open_executor(cores) as executor,
+    ):
         log.info("Scoring %s on %s in %s, level by level.", player, named.name, out)
 
         def job(level: str) -> tuple[Any, ...]:
             if agent:
-                return play_level, level, agent, pairing.recipe, settings.steps, settings.seed
+                return play_level, level, agent, recipe, settings.steps, settings.seed
             return (
                 learn_level,
                 level,
@@ -88,9 +95,8 @@ def contest_score(
         for result in executor.each_result(
             [job(name) for name in levels if name not in journal.done]
         ):
-            journal.done[result.level] = asdict(result)
-            journal.save()
-            log.info("%s: %.1f", result.level or named.name, result.score)
+            journal.record(result.level, asdict(result))
+            log.info("%s: %s", result.level or named.name, format_score(result.score))
         return out, [journal.result(level, LevelScore) for level in levels]
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from playfield.cli import train
 from playfield.cli.output import Result, command, table
 from playfield.cli.parsing import Parser, given
+from playfield.core.formatting import format_score
 from playfield.core.settings import parse
 from playfield.runs.settings import SweepSettings
 
@@ -38,7 +39,8 @@ def parser() -> Parser:
 
 
 def run(arguments: Namespace) -> Result:
-    from playfield.runs.sweeps.sweep import BEST, Sweep, SweepRequest
+    from playfield.runs.journal import BEST
+    from playfield.runs.sweeps.sweep import Sweep, SweepRequest
 
     settings = parse(SweepSettings, given(arguments, SweepSettings.__dataclass_fields__), "")
     options = given(arguments, ("algos", "grid", "out", "config", "trust_code", "cluster"))
@@ -48,6 +50,7 @@ def run(arguments: Namespace) -> Result:
     header = ("setting", "runs", "interquartile mean", "95% interval", "beats the best")
     lines = [table([header, *(_cells(row, rows[0]) for row in rows)])]
     lines += [f"{row.setting} failed: {row.error.splitlines()[0]}" for row in rows if row.error]
+    lines += ["The same command tries the failed runs again."] * any(row.failed for row in rows)
     best = str(out / BEST) if rows[0].scores else None
     data = {"out": str(out), "best": best, "settings": list(map(asdict, rows))}
     if best is None:
@@ -56,15 +59,13 @@ def run(arguments: Namespace) -> Result:
 
 
 def _cells(row: "Standing", best: "Standing") -> tuple[str, ...]:
-    from playfield.ui.progress import number
-
     missing = [
         f"{count} {why}" for count, why in ((row.failed, "failed"), (row.pruned, "pruned")) if count
     ]
     return (
         row.setting,
         ", ".join([str(len(row.scores)), *missing]),
-        "-" if row.iqm is None else number(row.iqm),
-        " to ".join(map(number, row.ci95)) if row.ci95 and len(row.scores) > 1 else "-",
+        "-" if row.iqm is None else format_score(row.iqm),
+        " to ".join(map(format_score, row.ci95)) if row.ci95 and len(row.scores) > 1 else "-",
         f"{row.beats[best.setting]:.0%}" if best.setting in row.beats else "-",
     )

@@ -3,7 +3,6 @@
 A level's score is the mean of all its games. If none ended, it is that of the one in progress.
 """
 
-import csv
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from playfield.games.build import probe_game
 from playfield.games.recipe import Recipe
 from playfield.runs.checkpoints import Checkpoints
 from playfield.runs.contestants import contestant
+from playfield.runs.history import scores_until
 from playfield.runs.layers import Layer
 from playfield.runs.progress import Observer
 from playfield.runs.sitting import Request, sit
@@ -43,10 +43,8 @@ def learn_level(level: str, flags: Layer, run: Path, *observers: Observer) -> Le
     _, interrupt = sit(Request(flags=flags, out=run, resume=True), observers)
     if interrupt:
         raise KeyboardInterrupt(interrupt)
-    with (run / "episodes.csv").open(newline="", encoding="utf-8") as file:
-        # A run ends on a whole rollout, so it may have gone a little over.
-        games = (row for row in csv.DictReader(file) if int(row["step"]) <= flags.run["steps"])
-        scores = [float(row["score"]) for row in games]
+    # A run ends on a whole rollout, so it may have gone a little over.
+    scores = list(scores_until(run, flags.run["steps"]))
     latest = Checkpoints(run).latest()
     return _summary(level, scores, latest[1]["ledger"]["tally"]["running"] if latest else 0.0)
 

@@ -21,7 +21,7 @@ _SPACES = re.compile(r"(?<=\d)[ '\u2019\xa0\u202f](?=\d{3})")
 def as_text(name: str) -> str:
     """The name in a form that no spreadsheet takes for a formula."""
     is_formula = name.startswith(("\t", "\r")) or name.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{name}" if is_formula and not _NUMBER.fullmatch(name) else name
+    return f"'{name}" if is_formula and not (_NUMBER.fullmatch(name) or name == "-inf") else name
 
 
 def quote(cell: str) -> str:
@@ -47,7 +47,7 @@ class LogReader:
         self.title = [text for text in sample[:start] if not text.startswith("sep=")]
         """The lines above the header."""
         lines = self._watched(itertools.chain(sample[start:], file))
-        self._rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        self._rows = csv.reader(lines, delimiter=separator)
         self.columns = next(self._rows)
         self._decimal = _decimal_mark(sample[start + 1 :], separator)
 

@@ -17,7 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from playfield.games.names import names_code
+from playfield.games.recipe import Recipe
 from playfield.runs.config import CODE_KEYS, Config
+from playfield.runs.contestants import pin_agents
 
 Fingerprint = dict[str, str]
 """Each file's SHA-256, by a name that stays the same when the project is moved."""
@@ -29,19 +31,35 @@ _MODULE_IN_TEXT = re.compile(r"([A-Za-z_][\w.]{0,200})(:[\w.-]+)?")
 def fingerprint(config: Config) -> Fingerprint:
     """Of the game, shaping, behaviour and opponents, with the modules beside them that they
     import, and of any ROM or level file. Empty for a run that uses none."""
-    game, aids = config.recipe.game, config.recipe.settings.aids
+    return fingerprint_files(own_files(config))
+
+
+def own_files(config: Config) -> list[Path]:
+    opponents = (_file_in(name) for name in config.run.opponents)
+    return [*game_files(config.recipe), *filter(None, opponents)]
+
+
+def game_files(recipe: Recipe) -> list[Path]:
+    game, aids = recipe.game, recipe.settings.aids
     code = [game.name] * names_code(game.name) + [getattr(aids, key) for key in CODE_KEYS]
     sources = [_find_source(reference) for reference in code if reference]
-    sources.append(_source_of(game.factory))
-    # Names of files are pinned to absolute paths by now, and no other name is one.
-    named = (game.name, *config.recipe.levels, *config.run.opponents)
-    paths = (Path(re.sub(r":\w*$", "", name)) for name in named)
-    return fingerprint_files([*filter(None, sources), *filter(Path.is_absolute, paths)])
+    sources += [_source_of(game.factory), *map(_file_in, (game.name, *recipe.levels))]
+    return list(filter(None, sources))
+
+
+def agent_files(name: str) -> list[Path]:
+    """Of an AGENT as the user named it, if they did."""
+    return list(filter(None, map(_file_in, pin_agents([name] if name else []))))
+
+
+def _file_in(name: str) -> Path | None:
+    """Names of files are pinned to absolute paths by now, and no other name is one."""
+    return path if (path := Path(re.sub(r":\w*$", "", name))).is_absolute() else None
 
 
 def fingerprint_files(paths: Iterable[Path]) -> Fingerprint:
     found: dict[Path, str] = {}
-    for path in filter(os.path.isfile, paths):
+    for path in filter(os.path.isfile, dict.fromkeys(paths)):
         files = _with_imports(path) if path.suffix.lower() == ".py" else [path]
         for file in files:
             found.setdefault(file, Path(os.path.relpath(file, path.parent)).as_posix())

@@ -1,8 +1,6 @@
-"""What a run's files say of it, thinned for drawing. Whatever cannot be read is left empty."""
+"""What a run's files say of it, thinned for drawing. A log that is missing is left empty."""
 
-import csv
 import math
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from playfield.runs import folder
+from playfield.runs.csv_files import column_key, read_log, unreadable
 from playfield.runs.layers import read_config
 
-_POINTS = 200
+_POINTS, _GAMES_A_POINT = 200, 5
 _NOT_A_SETTING = ("seed", "cores", "threads", "checkpoint_seconds", "game.workers")
 
 
@@ -34,52 +33,73 @@ def read_history(path: Path) -> History:
     settings = config.run | {
         f"{part}.{k}": v for part in ("game", "algo") for k, v in getattr(config, part).items()
     }
-    spent = Counter[str]()
-    for row in _rows(path / "metrics.csv"):
-        phases = (name for name in row if name and name.endswith("_seconds"))
-        spent.update(
-            {name.removesuffix("_seconds"): np.nan_to_num(_number(row[name])) for name in phases}
-        )
     return History(
         path,
         str(settings.pop("game.name", "an unnamed game")),
         str(settings.get("algo.name", "")),
         {key: value for key, value in settings.items() if key not in _NOT_A_SETTING},
         _curve(path / "episodes.csv"),
-        {name: seconds for name, seconds in spent.items() if seconds > 0},
+        _spent(path / "metrics.csv"),
     )
 
 
-def _rows(path: Path) -> Iterator[dict[str, Any]]:
-    try:
-        with path.open(newline="", encoding="utf-8-sig") as file:
-            yield from csv.DictReader(file)
-    except (OSError, ValueError, csv.Error):
+def scores_until(run: Path, step: float) -> Iterator[float]:
+    """Of the games that had ended by then."""
+    games = _numbers(run / "episodes.csv", "step", "score")
+    return (score for ended, score in games if ended <= step)
+
+
+def _has_text(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def _numbers(path: Path, *columns: str) -> Iterator[list[float]]:
+    """From each row that has a number in all of these columns."""
+    if not _has_text(path):
         return
+    with read_log(path) as rows:
+        places, found, other = list(map(rows.index, columns)), False, None
+        for row in rows:
+            if all(map(math.isfinite, values := [rows.number(row, place) for place in places])):
+                found = True
+                yield values
+            else:
+                other = row
+    if other and not found:
+        raise unreadable(path, f"no row has numbers for {', '.join(columns)}, as in {other[:8]}")
 
 
-def _number(text: Any) -> float:
-    try:
-        return float(text) if math.isfinite(float(text)) else math.nan
-    except (TypeError, ValueError):
-        return math.nan
+def _spent(path: Path) -> dict[str, float]:
+    if not _has_text(path):
+        return {}
+    with read_log(path) as rows:
+        names = dict(enumerate(map(column_key, rows.columns)))
+        totals = {place: 0.0 for place, name in names.items() if name.endswith("_seconds")}
+        for row in rows:
+            for place in totals:
+                totals[place] += np.nan_to_num(rows.number(row, place))
+    return {names[i].removesuffix("_seconds"): total for i, total in totals.items() if total > 0}
 
 
 def _curve(path: Path) -> np.ndarray:
-    games = (
-        (_number(r.get("step")), _number(r.get("seconds")) / 60, _number(r.get("score")))
-        for r in _rows(path)
-    )
+    games = _numbers(path, "step", "seconds", "score")
     values: np.ndarray = np.fromiter(games, np.dtype((float, 3)))
-    values = values[np.isfinite(values).all(axis=1)]
+    values[:, 1] /= 60
     if not len(values):
         return np.zeros((0, 3))
     # Stretches of equal steps, so that the long games late in a run get their share of the points.
-    bins = (
-        (values[:, 0] / max(1.0, values[:, 0].max()) * (min(_POINTS, len(values) // 5 + 2) - 1))
-        .clip(0)
-        .astype(int)
-    )
-    counts = np.bincount(bins)
+    points = min(_POINTS, len(values) // _GAMES_A_POINT + 1)
+    bins = (values[:, 0] / max(1.0, values[:, 0].max()) * points).clip(0, points - 1).astype(int)
+    bins = _merge_sparse(np.bincount(bins))[bins]
     sums = np.column_stack([np.bincount(bins, column) for column in values.T])
-    return np.asarray(sums[counts > 0] / counts[counts > 0, None])
+    return np.asarray(sums / np.bincount(bins)[:, None])
+
+
+def _merge_sparse(counts: np.ndarray) -> np.ndarray:
+    """The point that each stretch belongs to. One with too few games joins its neighbour."""
+    points, point, games = np.zeros(len(counts), int), 0, 0
+    for stretch, count in enumerate(counts):
+        points[stretch], games = point, games + count
+        if games >= _GAMES_A_POINT:
+            point, games = point + 1, 0
+    return np.minimum(points, max(0, point - 1))

@@ -1,10 +1,12 @@
 """The settings that a sweep compares: each learner at each point of a grid."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from playfield.core import limits
 from playfield.core.errors import BadInputError
 from playfield.core.settings import plain_keys
 from playfield.games.settings import FIELDS
@@ -35,8 +37,9 @@ class Setting:
         return merge([common, own])
 
 
-def read_grid(words: Sequence[str]) -> list[dict[str, str]]:
-    """From KEY=A,B. A key with no section is the run's, or else the game's, or the learner's."""
+def read_grid(words: Sequence[str]) -> dict[str, list[str]]:
+    """The values of each KEY=A,B. A key with no section is the run's, the game's or else the
+    learner's."""
     axes: dict[str, list[str]] = {}
     for word in words:
         written, _, values = word.partition("=")
@@ -62,4 +65,17 @@ def read_grid(words: Sequence[str]) -> list[dict[str, str]]:
         )
         axes[key] = list(dict.fromkeys(v.strip() for v in values.split(",")))
         axes[key] = [value.replace("+", ",") for value in axes[key]] if is_list else axes[key]
-    return [dict(zip(axes, point, strict=True)) for point in product(*axes.values())]
+    check_size(axes, 1)
+    return axes
+
+
+def check_size(axes: Mapping[str, Sequence[str]], runs_a_point: int) -> None:
+    if math.prod(map(len, axes.values())) * runs_a_point > limits.SWEEP_RUNS:
+        raise BadInputError(
+            f"That is over {limits.SWEEP_RUNS:,} runs. Ask for fewer values, seeds or trials."
+        )
+
+
+def grid_settings(algos: Sequence[str], axes: Mapping[str, Sequence[str]]) -> list[Setting]:
+    points = product(algos, *axes.values())
+    return [Setting(algo, dict(zip(axes, values, strict=True))) for algo, *values in points]

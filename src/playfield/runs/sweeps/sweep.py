@@ -8,8 +8,8 @@ from typing import Any
 
 from playfield.algos.registry import look_up_algo
 from playfield.arena.executors import Jobs, open_executor
-from playfield.core import limits
 from playfield.core.errors import BadInputError, GameError
+from playfield.core.formatting import format_score
 from playfield.core.machine import available_memory, usable_cores
 from playfield.core.settings import parse
 from playfield.core.storage import write_bytes, writing
@@ -17,18 +17,18 @@ from playfield.games.build import memory_for_copies
 from playfield.games.recipe import Probe
 from playfield.games.transforms.view import View
 from playfield.runs.config import Config, settle
+from playfield.runs.fingerprint import agent_files, own_files
 from playfield.runs.folder import short_name
-from playfield.runs.journal import Journal, open_journal
+from playfield.runs.journal import BEST, Journal, open_journal
 from playfield.runs.layers import Layer, merge, read_config
 from playfield.runs.settings import RunSettings, SweepSettings
 from playfield.runs.sweeps import search
-from playfield.runs.sweeps.plans import Setting, read_grid
+from playfield.runs.sweeps.plans import Setting, check_size, grid_settings, read_grid
 from playfield.runs.sweeps.standings import Standing, standings
 from playfield.runs.sweeps.trials import Trial, Verdict, run_trial
 
 log = logging.getLogger("playfield")
 
-BEST = "best.toml"
 _GAMES = 30
 _PROCESS_BYTES = 700_000_000
 
@@ -49,6 +49,7 @@ class Sweep:
     def __init__(self, request: SweepRequest) -> None:
         """Every setting is checked here, before anything is on disk."""
         self._request, trials = request, request.settings.trials
+        axes = read_grid(request.grid)
         files = [request.config] if request.config else []
         named = Layer(algo={"name": request.algos[0]} if request.algos else {})
         first, _ = settle(merge([request.flags, named]), files, trust_code=request.trust_code)
@@ -57,9 +58,6 @@ class Sweep:
         if self._game.family == "remote" or (trials and request.grid):
             raise BadInputError("A sweep cannot use a contest server, or both --grid and --trials.")
         self._algos = list(dict.fromkeys(map(look_up_algo, request.algos or [first.algo])))
-        self._grid = [
-            Setting(algo, point) for algo in self._algos for point in read_grid(request.grid)
-        ]
         own = parse(
             RunSettings,
             {"seed": 0, "eval_episodes": _GAMES}
@@ -69,13 +67,18 @@ class Sweep:
         self._seeds = range(
             own.seed or 0, (own.seed or 0) + (request.settings.seeds or (1 if trials else 3))
         )
-        if len(self._grid) * max(1, trials) * len(self._seeds) > limits.SWEEP_RUNS:
-            raise BadInputError(f"That is over {limits.SWEEP_RUNS:,} runs. Ask for fewer.")
+        check_size(axes, len(self._algos) * max(1, trials) * len(self._seeds))
+        self._grid = grid_settings(self._algos, axes)
         self._games = own.eval_episodes
         self._spaces = {
             algo: search.search_space(algo, common.algo) for algo in self._algos if trials
         }
-        needed = max(_bytes_for(*settle(setting.flags(common, 0), [])) for setting in self._grid)
+        needed, self._files = 0, list[Path]()
+        for setting in self._grid:
+            config, probe = settle(setting.flags(common, 0), [])
+            needed = max(needed, _bytes_for(config, probe))
+            used = own_files(config) + agent_files(config.run.init)
+            self._files = list(dict.fromkeys(self._files + used))
         self._at_once = max(1, min(usable_cores(own.cores), available_memory() // needed))
         self._history: list[tuple[Setting, Sequence[Verdict]]] = []
 
@@ -95,7 +98,7 @@ class Sweep:
         # Apart even on one core, so that a run that crashes cannot take the sweep with it.
         with (
             open_executor(self._at_once, request.cluster, apart=True) as jobs,
-            open_journal(out, "sweep.json", asked) as journal,
+            open_journal(out, "sweep.json", asked, self._files) as journal,
         ):
             log.info(
                 "Sweeping %s in %s. If it is stopped, the same command goes on.",
@@ -129,7 +132,8 @@ class Sweep:
             number = len(names) + sum(past.algo == setting.algo for past, _ in self._history) + 1
             names.append([f"{number:02d}-{stem}-seed{seed}" for seed in self._seeds])
             for name, seed in zip(names[-1], self._seeds, strict=True):
-                if name not in journal.done:
+                # A failure may have been the machine's, as a full disk or a killed worker is.
+                if name not in journal.done or journal.result(name, Verdict).status == "failed":
                     trial = Trial(
                         flags=setting.flags(self._common, seed), games=self._games, bars=bars
                     )
@@ -149,10 +153,9 @@ class Sweep:
             with writing(folder := journal.folder / name):
                 folder.mkdir(exist_ok=True)
             write_bytes(folder / Path(file).name, data)
-        journal.done[name] = asdict(verdict)
-        journal.save()
+        journal.record(name, asdict(verdict))
         log.info(
-            "%s: %s", name, verdict.status if verdict.score is None else f"{verdict.score:.4g}"
+            "%s: %s", name, verdict.status if verdict.score is None else format_score(verdict.score)
         )
 
 

@@ -1,6 +1,5 @@
 """One run of a sweep: train, perhaps stop early, and evaluate."""
 
-import csv
 from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +13,7 @@ from playfield.core.errors import PlayfieldError
 from playfield.runs import folder
 from playfield.runs.config import settle
 from playfield.runs.contestants import contestant, opponents_for
+from playfield.runs.history import scores_until
 from playfield.runs.layers import Layer
 from playfield.runs.progress import Progress
 from playfield.runs.sitting import Request, sit
@@ -85,7 +85,5 @@ def _train_and_score(trial: Trial, run: Path) -> Verdict:
 
 def _score_at(run: Path, steps: float) -> float | None:
     """From the log, so that a run that was resumed is judged as an unbroken one."""
-    with (run / "episodes.csv").open(newline="", encoding="utf-8") as file:
-        games = (float(row["score"]) for row in csv.DictReader(file) if int(row["step"]) <= steps)
-        recent = deque(games, WINDOW)
+    recent = deque(scores_until(run, steps), WINDOW)
     return float(np.mean(recent)) if recent else None
