@@ -1,11 +1,14 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from playfield.runs.history import read_history
+from playfield.ui import charts
 from tests.helpers import PROBES, quick_train
 
 NASTY = "<img src=x onerror=alert(1)> $a_$ & co"
@@ -43,6 +46,7 @@ def test_the_page_works_offline_at_any_width_and_names_stay_text(cli):
     assert (complaints, set(requests) - {"data:"}) == ([], {"file:"})
     for expected in (NASTY, "2 runs", "algo.lr", "random play", "missing", "--trust-code"):
         assert expected in text
+    assert "human" not in text
 
 
 def test_a_png_has_the_curves_alone(cli):
@@ -58,4 +62,46 @@ def test_a_long_log_is_thinned_and_a_torn_row_is_passed_over():
     (run / "episodes.csv").write_text("step,score,length,seconds\n" + "".join(lines) + "100001,")
     curve = read_history(run).curve
     assert len(curve) == 200
-    assert abs(curve[:-1, 2] - 3).max() < 0.05
+    assert abs(curve[:, 2] - 3).max() < 0.05
+
+
+def run_with(scores, steps):
+    Path("config.toml").touch()
+    lines = (f"{step},{score},1\n" for step, score in zip(steps, scores, strict=True))
+    Path("episodes.csv").write_text("step,score,seconds\n" + "".join(lines))
+    return read_history(Path())
+
+
+@pytest.mark.parametrize("steps", [np.arange(3000), np.arange(300) ** 3, [*range(99), 10**6]])
+def test_no_point_of_a_curve_is_one_game(steps):
+    scores = [200] * (len(steps) - 1) + [310]
+    assert 200 < run_with(scores, steps).curve[-1, 2] <= 222
+
+
+def test_the_end_of_a_mean_curve_is_not_one_seeds_alone():
+    short = run_with([0] * 50, range(50))
+    long = replace(short, curve=short.curve * 1.01 + (0, 0, 10))
+    ((line, _),) = charts._plot(charts.new_figure().subplots(), {"ppo": [short, long]}, 0)
+    assert set(line.get_ydata()) == {5}
+
+
+def test_a_log_that_cannot_be_read_is_named_with_the_cause(cli):
+    run_with([1], [1])
+    Path("episodes.csv").write_text("step,score,seconds\n1,one,1\n")
+    result = cli("report", ".", "--out", "a.png")
+    assert (result.status, "episodes.csv: no row has numbers" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("out", ["index.html", "photo.png"])
+def test_a_report_replaces_only_a_report(cli, out):
+    run_with([1], [1])
+    assert [cli("report", ".", "--out", out).status for _ in range(2)] == [0, 0]
+    Path(out).write_text("mine")
+    assert (cli("report", ".", "--out", out).status, Path(out).read_text()) == (2, "mine")
+
+
+def test_runs_with_other_rules_get_their_own_random_score(cli):
+    for limit in (3, 5):
+        quick_train("cartpole", 1, out=f"all/{limit}", game_settings={"max_steps": limit})
+    cli("report", "all", "--episodes", 2)
+    assert "of all/5</td><td>5.00<" in Path("report.html").read_text()

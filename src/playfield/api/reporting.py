@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from playfield.agents.scripted import RandomPolicy
+from playfield.api.outputs import check_replaceable
 from playfield.api.pairing import Pairing, pair
 from playfield.api.scoring import score_pairing
 from playfield.api.training import existing_run
@@ -24,7 +25,7 @@ from playfield.runs import folder
 from playfield.runs.history import History, read_history
 from playfield.runs.settings import ScoringSettings
 from playfield.ui.charts import Groups, curves_png, new_figure
-from playfield.ui.report import Played, Section, differing, page
+from playfield.ui.report import Played, Section, differing, is_report, page
 
 log = logging.getLogger("playfield")
 
@@ -33,11 +34,13 @@ _CLIP_SECONDS, _MOST_LEVELS, _KEYS_IN_A_NAME = 15, 5, 2
 
 def write_report(
     names: Sequence[str], out: Path, settings: ScoringSettings, trust_code: bool
-) -> list[Path]:
+) -> tuple[list[Path], list[Path]]:
+    """Returns the runs, and those of them that could be filmed."""
     if out.suffix.lower() not in (".html", ".png") or out.is_dir() or not out.parent.is_dir():
         raise BadInputError(
             f"Cannot write {out}. Name an .html or .png file in a folder that exists."
         )
+    check_replaceable(out, "a report", is_report)
     paths = list(dict.fromkeys(path for name in names for path in _runs_in(Path(name))))
     by_game = defaultdict(list)
     for history in map(read_history, paths):
@@ -46,12 +49,13 @@ def write_report(
     new_figure()  # a missing extra is better found before the games than after
     if out.suffix.lower() == ".png":
         write_bytes(out, curves_png(games))
-    else:
-        sections = {
-            game: _section(game, groups, settings, trust_code) for game, groups in games.items()
-        }
-        write_bytes(out, page(sections).encode(errors="replace"))
-    return paths
+        return paths, []
+    sections = {
+        game: _section(game, groups, settings, trust_code) for game, groups in games.items()
+    }
+    write_bytes(out, page(sections).encode(errors="replace"))
+    played = (each for section in sections.values() for each in section.played.items())
+    return paths, [path for path, shown in played if shown.clip]
 
 
 def _runs_in(path: Path) -> list[Path]:
@@ -78,7 +82,7 @@ def _groups(runs: list[History]) -> Groups:
 
 
 def _section(game: str, groups: Groups, settings: ScoringSettings, trust_code: bool) -> Section:
-    section = Section(groups, human=(baselines(game) or (None, None))[1])
+    section, seen = Section(groups), []
     for run in section.runs:
         log.info("Playing %s.", run.path)
         section.played[run.path] = played = Played()
@@ -93,11 +97,14 @@ def _section(game: str, groups: Groups, settings: ScoringSettings, trust_code: b
                     trust_code,
                 )
             played.result = _evaluate(pairing, settings)
-            with suppress(PlayfieldError):
-                random = Contestant("random", RandomPolicy(pairing.probe.spec))
-                section.random = section.random or _evaluate(
-                    replace(pairing, agent=random), settings
-                )
+            if played.result.human_normalised is not None:
+                section.human = (baselines(game) or (None, None))[1]
+            # Random play is no yardstick for a run with other rules or levels.
+            if (conditions := (pairing.recipe.rules, pairing.recipe.levels)) not in seen:
+                seen.append(conditions)
+                with suppress(PlayfieldError):
+                    random = Contestant("random", RandomPolicy(pairing.probe.spec))
+                    section.random[run.path] = _evaluate(replace(pairing, agent=random), settings)
             with TemporaryDirectory() as scratch:
                 film(pairing, clip := Path(scratch, "clip.mp4"), _CLIP_SECONDS)
                 played.clip = clip.read_bytes()

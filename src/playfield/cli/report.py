@@ -28,6 +28,8 @@ def run(arguments: Namespace) -> Result:
     from playfield.api.reporting import write_report
 
     settings = parse(ScoringSettings, {"episodes": 10} | given(arguments, ("episodes", "seed")), "")
-    runs = write_report(arguments.runs, arguments.out, settings, arguments.trust_code)
+    runs, filmed = write_report(arguments.runs, arguments.out, settings, arguments.trust_code)
     data = {"out": str(arguments.out), "runs": list(map(str, runs))}
-    return Result(data, f"Wrote {arguments.out}", command("watch", runs[0]))
+    following = ["watch", filmed[0]] if filmed else ["eval", runs[0]]
+    trust = ["--trust-code"] * arguments.trust_code
+    return Result(data, f"Wrote {arguments.out}", command(*following, *trust))

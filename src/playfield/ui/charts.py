@@ -13,6 +13,7 @@ Groups = Mapping[str, Sequence[History]]
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b21a8", "#525252")
 AXES = ("steps", "minutes")
+PNG_SOFTWARE = "Playfield report"
 
 
 def new_figure(**options: Any) -> Any:
@@ -34,17 +35,16 @@ def _plot(plot: Any, groups: Groups, axis: int) -> list[tuple[Any, str]]:
                 np.unique(np.concatenate([c[:, axis] for c in curves])),
                 COLOURS[number % len(COLOURS)],
             )
-            x = x[:: len(x) // 300 + 1]
-            y = np.array([np.interp(x, c[:, axis], c[:, 2], right=np.nan) for c in curves])
+            x = x[:: -(len(x) // 300 + 1)][::-1]
+            # A seed that has ended keeps its last score, or the end would be one seed's alone.
+            y = np.array([np.interp(x, c[:, axis], c[:, 2]) for c in curves])
             lines.append(
                 (
-                    plot.plot(x, np.nanmean(y, axis=0), color=colour, marker="o" * (len(x) < 3))[0],
+                    plot.plot(x, y.mean(axis=0), color=colour, marker="o" * (len(x) < 3))[0],
                     name,
                 )
             )
-            plot.fill_between(
-                x, np.nanmin(y, axis=0), np.nanmax(y, axis=0), color=colour, alpha=0.18, lw=0
-            )
+            plot.fill_between(x, y.min(axis=0), y.max(axis=0), color=colour, alpha=0.18, lw=0)
     if not lines:
         plot.text(0.5, 0.5, "no game has ended", ha="center", transform=plot.transAxes)
     plot.set(xlabel=AXES[axis], ylabel="training score", xlim=(0, None))
@@ -71,5 +71,5 @@ def curves_png(games: Mapping[str, Groups]) -> bytes:
         if lines := _plot(plots[0], groups, 0):
             for label in plots[0].legend(*zip(*lines, strict=True), frameon=False).get_texts():
                 label.set_parse_math(False)
-    figure.savefig(data := io.BytesIO(), format="png", dpi=110)
+    figure.savefig(data := io.BytesIO(), format="png", dpi=110, metadata={"Software": PNG_SOFTWARE})
     return data.getvalue()

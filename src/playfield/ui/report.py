@@ -8,11 +8,13 @@ from importlib import resources
 from pathlib import Path
 
 from playfield.arena.evaluation import Evaluation
+from playfield.core.formatting import format_score
 from playfield.runs.history import History
-from playfield.ui.charts import AXES, COLOURS, Groups, curve_svg
-from playfield.ui.progress import duration, number
+from playfield.ui.charts import AXES, COLOURS, PNG_SOFTWARE, Groups, curve_svg
+from playfield.ui.progress import duration
 
 _MISSING = "missing"
+_START = '<!doctype html><html lang="en"><meta charset="utf-8"><title>Playfield report</title>'
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
 _PHASES = {"game": "game", "act": "choosing", "learn": "learning", "checkpoint": "saving"}
 
@@ -30,8 +32,10 @@ class Played:
 class Section:
     groups: Groups
     played: dict[Path, Played] = field(default_factory=dict)
-    random: Evaluation | None = None
+    random: dict[Path, Evaluation] = field(default_factory=dict)
+    """For each set of rules and levels, by the first run that has it."""
     human: float | None = None
+    """Only if some run has the rules that it holds for."""
 
     @property
     def runs(self) -> list[History]:
@@ -48,12 +52,17 @@ def page(sections: Mapping[str, Section]) -> str:
     style = resources.files(__package__).joinpath("report.css").read_text("utf-8")
     body = "".join(_section(game, section) for game, section in sections.items())
     return (
-        '<!doctype html><html lang="en"><meta charset="utf-8"><title>Playfield report</title>'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f'{_START}<meta name="viewport" content="width=device-width, initial-scale=1">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         f'<link rel="icon" href="data:,"><style>{style}</style>'
         f"<h1>Playfield report</h1>{body}</html>"
     )
+
+
+def is_report(data: bytes) -> bool:
+    """As a page, or as a PNG of the curves."""
+    is_png = data.startswith(b"\x89PNG") and f"Software\0{PNG_SOFTWARE}".encode() in data[:1000]
+    return is_png or data.startswith(_START.encode())
 
 
 def _section(game: str, section: Section) -> str:
@@ -70,7 +79,8 @@ def _section(game: str, section: Section) -> str:
     clips = "".join(_clip(run.path, section.played[run.path]) for run in section.runs)
     return (
         f'<h2>{escape(game)}</h2><h3>Learning</h3><ul>{key}</ul><div class="tiles">{charts}</div>'
-        '<p class="note">A band runs from the lowest seed to the highest.</p>'
+        '<p class="note">A band runs from the lowest seed to the highest. A seed that ended early '
+        "keeps its last score.</p>"
         f"<h3>Evaluation</h3>{_scores(section)}"
         f"<h3>Settings that differ</h3>{_settings(section.groups)}"
         f"<h3>Where the time went</h3>{_times(section.runs)}"
@@ -99,22 +109,23 @@ def _scores(section: Section) -> str:
             return [name, _MISSING, "", ""]
         return [
             name,
-            number(result.mean),
-            " to ".join(map(number, result.ci95)),
+            format_score(result.mean),
+            " to ".join(map(format_score, result.ci95)),
             str(len(result.scores)),
         ]
 
     rows = [row(str(run.path), section.played[run.path].result) for run in section.runs]
-    human = ["a human tester", _MISSING if section.human is None else number(section.human), "", ""]
-    source = '<p class="note">The human score is from DeepMind\'s DQN Zoo.</p>' * (
-        section.human is not None
-    )
-    return (
-        _table(
-            ("player", "mean", "95% interval", "games"),
-            [*rows, row("random play", section.random), human],
-        )
-        + source
+    several, notes = len(section.random) > 1, []
+    for path, result in section.random.items():
+        rows.append(row("random play" + f", with the rules and levels of {path}" * several, result))
+    if section.human is not None:
+        name = "a human tester" + ", with the usual rules" * several
+        rows.append([name, format_score(section.human), "", ""])
+        notes.append("The human score is from DeepMind's DQN Zoo.")
+    if any(played.result and played.result.opponents for played in section.played.values()):
+        notes.append("Random players had the other seats.")
+    return _table(("player", "mean", "95% interval", "games"), rows) + "".join(
+        f'<p class="note">{note}</p>' for note in notes
     )
 
 
