@@ -68,3 +68,49 @@ def test_a_class_gets_an_instance_for_each_seat_and_hears_how_each_game_ended():
     )
     playfield.match("tictactoe", ["mine.py", "mine.py:Mine"], games=2)
     assert sorted(map(float, Path("totals").read_text().split())) == [-1, -1, 1, 1]
+
+
+@pytest.mark.parametrize("game", ["tictactoe", "connect-four"])
+def test_deterministic_agents_play_varied_games(cli, game):
+    Path("first.py").write_text("def act(obs, facts): return facts.legal[0]")
+    Path("last.py").write_text("def act(obs, facts): return facts.legal[-1]")
+    result = playfield.match(game, ["first.py", "last.py", "random"])
+    assert (result.random_openings, result.games) == (100, 300)
+    assert result.distinct > 130
+    assert not any(record.forfeits for record in result.agents)
+    few = playfield.match(game, ["first.py", "last.py"], game_settings={"workers": 0})
+    assert few.distinct > 50
+    assert few == playfield.match(game, ["first.py", "last.py"], game_settings={"workers": 0})
+    # Each opening is played from both seats, so none favours either of two equals.
+    one, other = playfield.match(game, ["first.py", "first.py"]).agents
+    assert (one.wins, one.ci95[0] < 0 < one.ci95[1]) == (other.wins, True)
+
+
+def test_a_clean_sweep_has_jeffreys_interval():
+    Path("bad.py").write_text("def act(obs): raise ValueError")
+    record = playfield.match("tictactoe", ["random", "bad.py"]).agents[0]
+    assert record.wins == 100
+    assert record.ci95[0] == pytest.approx(ELO / 2 * np.log(0.9753 / 0.0247), abs=25)
+    assert record.ci95[0] < record.rating < record.ci95[1]
+
+
+def test_a_game_too_short_for_an_opening_counts_once():
+    Path("mine.py").write_text(
+        "from gymnasium.spaces import Discrete\n"
+        "from pettingzoo import ParallelEnv\n"
+        "class Higher(ParallelEnv):\n"
+        "    metadata, possible_agents = {}, ['a', 'b']\n"
+        "    observation_space = action_space = lambda self, agent: Discrete(2)\n"
+        "    def all(self, value): return dict.fromkeys('ab', value)\n"
+        "    def reset(self, seed=None, options=None):\n"
+        "        self.agents = ['a', 'b']\n"
+        "        return self.all(0), self.all({})\n"
+        "    def step(self, actions):\n"
+        "        self.agents = []\n"
+        "        return self.all(0), actions, self.all(True), self.all(False), self.all({})\n"
+        "low, high = lambda obs: 0, lambda obs: 1\n"
+    )
+    agents = ["mine.py:high", "mine.py:low"]
+    result = playfield.match("mine.py:Higher", agents, game_settings={"workers": 0})
+    assert (result.agents[0].wins, result.distinct, result.random_openings) == (100, 2, 0)
+    assert result.agents[0].ci95[0] < 0 < result.agents[0].rating

@@ -1,6 +1,7 @@
 """`match`."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from playfield.api.agent import Agent
@@ -50,8 +51,6 @@ def match(
     if len(contestants) < 2:
         raise BadInputError("A match needs two agents or more. Add one, such as random.")
     lineups = round_robin(len(contestants), spec.seats, settings.games)
-    with (
-        open_for_scoring(recipe, probe, len(lineups), usable_cores(settings.cores)) as played,
-        counting_games(len(lineups), progress) as count,
-    ):
-        return hold(played, contestants, lineups, settings.seed, count)
+    with open_for_scoring(recipe, probe, len(lineups), usable_cores(settings.cores)) as played:
+        counting = partial(counting_games, shown=progress)
+        return hold(played, contestants, lineups, settings.seed, counting)

@@ -7,14 +7,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from playfield.agents.own import split_reference
 from playfield.agents.scripted import is_scripted
 from playfield.api.agent import Agent
+from playfield.api.pairing import pair
 from playfield.api.scoring import evaluate
 from playfield.arena.evaluation import Evaluation, pool_levels
 from playfield.arena.executors import open_executor
+from playfield.arena.play import play
+from playfield.core.errors import PlayfieldError
 from playfield.core.machine import usable_cores
 from playfield.core.settings import parse
+from playfield.games.names import look_up
 from playfield.games.retro.movies import is_movie
 from playfield.runs.finding import find_agent_file
 from playfield.runs.play_logs import is_play_log
@@ -24,6 +30,7 @@ log = logging.getLogger("playfield")
 
 # Starting workers takes several seconds, so quick evaluations are done here.
 _WORTH_WORKERS_SECONDS = 15
+_ALWAYS_DRAWN = ("atari", "retro", "builtin", "gymnasium")
 
 
 def evaluate_all(
@@ -59,6 +66,27 @@ def evaluate_all(
             results.append(pool_levels(rows) if rows else parts[0])
             log.info("Scored %s.", agent)
     return results
+
+
+def can_be_filmed(agent: str, game: str, options: Mapping[str, Any]) -> bool:
+    """Whether `watch` would get a picture of the game of this name. `options` are `evaluate`'s."""
+    logging.disable(logging.WARNING)  # they were given when the game was played
+    try:
+        if (family := look_up(game).family) in (*_ALWAYS_DRAWN, "remote"):
+            return family != "remote"  # a server is not disturbed for this
+        settings = ScoringSettings(levels=tuple(options.get("levels", ())))
+        given = options.get("game"), options.get("game_settings")
+        pairing = pair(agent, *given, settings, options.get("trust_code", False))
+        from playfield.api.watching import open_to_show  # the video libraries are slow to load
+
+        with open_to_show(pairing) as shown:
+            next(play(shown, [pairing.agent], np.zeros((1, shown.spec.seats), int), 0), None)
+            shown.render(0)
+    except PlayfieldError:
+        return False
+    finally:
+        logging.disable(logging.NOTSET)
+    return True
 
 
 def _contents(agent: str) -> bytes | None:

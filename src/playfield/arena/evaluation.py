@@ -3,11 +3,19 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from playfield.arena.play import Moment, play
-from playfield.arena.statistics import bootstrap_interval, human_normalised, outcomes
+from playfield.arena.repeats import Transcripts, are_repeats, first_of_each
+from playfield.arena.statistics import (
+    bootstrap_interval,
+    bounded_interval,
+    human_normalised,
+    outcomes,
+    stratified_interval,
+)
 from playfield.arena.table import Contestant
 from playfield.core import limits
 from playfield.core.errors import RunError
@@ -19,6 +27,7 @@ from playfield.games.recipe import Probe, Recipe
 from playfield.games.settings import Rules
 
 _MOST_COPIES = 32
+_HALF_AN_HOUR_OF_FRAMES = 108_000
 
 
 class NoGameEndedError(RunError):
@@ -43,6 +52,10 @@ class Evaluation:
     objectives: dict[str, float] = field(default_factory=dict)
     """The mean of each objective, in a game that has several. Scores are their plain sum."""
     human_normalised: float | None = None
+    opponents: tuple[str, ...] = ()
+    """Who played the other seats, as rivals or as partners."""
+    repeats: int = 0
+    """With players who keep to the same moves, how many games only repeated an earlier one."""
     levels: tuple["Evaluation", ...] = ()
     """The result on each level, in a game with levels. The fields above pool them."""
 
@@ -80,7 +93,8 @@ def score(
     by_level = []
     for index, level in enumerate(spec.levels or (None,)):
         moments = _observed(play(game, agents, lineups, seed, index), observer)
-        result = _summarise(moments, spec, lineups == 0, agent.name, level)
+        result = _summarise(moments, spec, lineups, agent.name, level)
+        result = replace(result, opponents=tuple(opponent.name for opponent in opponents))
         if _comparable_with_people(rules):
             result = replace(
                 result, human_normalised=human_normalised(level or spec.name, result.mean)
@@ -108,22 +122,35 @@ def _observed(moments: Iterable[Moment], observer: Callable[[Moment], None]) -> 
 
 
 def _comparable_with_people(rules: Rules) -> bool:
-    return not (rules.mode or rules.difficulty or rules.end_points) and rules.end_lives is None
+    """Whether these are the rules that published Atari scores have, with or without sticky
+    actions. What the agent sees, and which buttons it has, are its own affair."""
+    usual = Rules(frame_skip=4, max_frames=_HALF_AN_HOUR_OF_FRAMES)
+    free = ("observation", "max_pool", "full_actions", "fire_reset", "cut_on_death")
+    allowed: dict[str, Any] = {name: getattr(rules, name) for name in free} | {
+        "noops": min(rules.noops, 30),
+        "sticky": 0.25 if rules.sticky else 0.0,
+        "mode": rules.mode and None,
+        "difficulty": rules.difficulty and None,
+    }
+    return rules == replace(usual, **allowed)
 
 
 def _summarise(
-    moments: Iterable[Moment], spec: GameSpec, own: np.ndarray, agent: str, level: str | None
+    moments: Iterable[Moment], spec: GameSpec, lineups: np.ndarray, agent: str, level: str | None
 ) -> Evaluation:
-    """`own` [games, P] marks the agent's seat."""
-    games, standings = len(own), np.zeros(own.shape)
+    """The agent is number 0 in `lineups` [games, P]."""
+    games, own, transcripts = len(lineups), lineups == 0, Transcripts(len(lineups))
+    standings, by_seat = np.zeros((2, *own.shape))
     scores, lengths = np.zeros((games, len(spec.objectives))), np.zeros(games, int)
     metrics, truncated = dict.fromkeys(spec.metrics, 0.0), 0
     with suppress(Enough):
         for moment in moments:
+            if spec.seats > 1:
+                transcripts.note(moment)
             if finished := moment.step.finished:
                 numbers = moment.first_game + finished.copy
                 scores[numbers], lengths[numbers] = finished.score[own[numbers]], finished.length
-                standings[numbers] = finished.standing
+                standings[numbers], by_seat[numbers] = finished.standing, finished.score.sum(axis=2)
                 truncated += int(finished.truncated.sum())
                 for name, values in finished.metrics.items():
                     metrics[name] += float(values.reshape(len(numbers), -1)[own[numbers]].sum())
@@ -131,22 +158,48 @@ def _summarise(
     if not (played := lengths > 0).any():
         raise NoGameEndedError(f"{spec.name} was closed before any game had ended.")
     scores, lengths = scores[played], lengths[played]
+    totals, means = scores.sum(axis=1), scores.mean(axis=0).tolist()
+    interval, counted = bootstrap_interval(totals), totals
     if spec.seats > 1:
         results = outcomes(standings, own)[played]
         metrics |= {"wins": int((results > 0).sum()), "draws": int((results == 0).sum())}
-    totals, means = scores.sum(axis=1), scores.mean(axis=0).tolist()
+        if are_repeats(checksums := transcripts.checksums[played], lineups[played]):
+            counted = totals[first_of_each(checksums, lineups[played])]
+        if len(counted) < len(totals) or not np.ptp(totals):
+            interval = _interval_against_others(counted, by_seat[played], float(totals.mean()))
     return Evaluation(
         agent=agent,
         game=spec.name,
         level=level,
         mean=float(totals.mean()),
-        ci95=bootstrap_interval(totals),
+        ci95=interval,
+        repeats=len(totals) - len(counted),
         scores=totals.tolist(),
         lengths=lengths.tolist(),
         truncated=truncated,
         metrics={name: total / len(lengths) for name, total in metrics.items()},
         objectives=dict(zip(spec.objectives, means, strict=True)) if len(means) > 1 else {},
     )
+
+
+def _interval_against_others(
+    scores: np.ndarray, by_seat: np.ndarray, mean: float
+) -> tuple[float, float]:
+    """For games that were all alike. Another could have ended as well or as badly as it did for
+    any seat, or if all were drawn, in a win or a loss."""
+    worst, best = (by_seat.min(), by_seat.max()) if by_seat.any() else (-1, 1)
+    low, high = bounded_interval(scores, worst, best) if worst < best else (mean, mean)
+    return min(low, mean), max(high, mean)
+
+
+def _pooled_interval(levels: list[Evaluation], mean: float) -> tuple[float, float]:
+    low, high = stratified_interval([np.array(level.scores) for level in levels])
+    if not any(level.repeats or (level.opponents and not np.ptp(level.scores)) for level in levels):
+        return low, high
+    # Resampling would miss the doubt in those levels' own intervals. Errors add in squares.
+    errors = [(np.array(level.ci95) - level.mean) * len(level.scores) for level in levels]
+    below, above = np.linalg.norm(errors, axis=0) / sum(len(level.scores) for level in levels)
+    return mean - float(below), mean + float(above)
 
 
 def pool_levels(levels: list[Evaluation]) -> Evaluation:
@@ -158,7 +211,8 @@ def pool_levels(levels: list[Evaluation]) -> Evaluation:
         levels[0],
         level=None,
         mean=float(np.mean(scores)),
-        ci95=bootstrap_interval(np.array(scores)),
+        ci95=_pooled_interval(levels, float(np.mean(scores))),
+        repeats=sum(level.repeats for level in levels),
         scores=scores,
         lengths=[length for level in levels for length in level.lengths],
         truncated=sum(level.truncated for level in levels),

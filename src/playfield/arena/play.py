@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from playfield.arena.table import Contestant, Fault, Table
-from playfield.core.game import Arrays, Game, Step
-from playfield.core.seeding import branch, derive
+from playfield.core.game import Arrays, Game, GameSpec, Step
+from playfield.core.seeding import Streams, branch, derive
+
+_OPENINGS = 64
+"""Random moves go on until the game could have begun in this many ways."""
 
 
 @dataclass(frozen=True)
@@ -15,11 +18,41 @@ class Moment:
     step: Step
     first_game: int
     """Copy i is playing game number `first_game + i`."""
+    playing: np.ndarray
+    """[N], the copies whose game this step belongs to."""
     faults: Sequence[Fault] = ()
     moves: np.ndarray | None = None
     """[N, P, width], as just played by the seats in `movers` [N, P]."""
     movers: np.ndarray | None = None
     thoughts: Arrays = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Openings:
+    """Random legal moves that start each game, before any agent is asked."""
+
+    seeds: np.ndarray  # [games]
+    most_steps: np.ndarray  # [games]
+
+
+class _Opener:
+    def __init__(self, spec: GameSpec, openings: Openings, numbers: np.ndarray) -> None:
+        self._layout, self._random = spec.actions, Streams(openings.seeds[numbers])
+        self._left, self._ways = openings.most_steps[numbers], np.ones(len(numbers))
+
+    def act(self, step: Step, playing: np.ndarray, moves: np.ndarray) -> np.ndarray:
+        """Fill `moves` in the copies that are still in their opening, and return those."""
+        layout, opening = self._layout, playing & (self._left > 0) & (self._ways < _OPENINGS)
+        self._left = self._left - 1
+        for seat in np.flatnonzero(step.to_act[opening].any(axis=0)):
+            rows = opening & step.to_act[:, seat]
+            legal = None if step.legal is None else step.legal[:, seat]
+            moves[rows, seat] = layout.random(self._random, legal, rows)[rows]
+            options = layout.sizes
+            if legal is not None:
+                options = np.add.reduceat(legal[rows], layout.offsets, axis=1, dtype=int)
+            self._ways[rows] *= np.inf if len(layout.low) else options.prod(axis=-1, dtype=float)
+        return np.asarray(opening)
 
 
 def play(
@@ -28,6 +61,7 @@ def play(
     lineups: np.ndarray,
     seed: int,
     levels: np.ndarray | int = 0,
+    openings: Openings | None = None,
 ) -> Iterator[Moment]:
     """Yield every reset and step of some whole games. `lineups` [games, P] is the agent in each
     seat, and `levels` is one index, or one for each game.
@@ -47,11 +81,14 @@ def play(
         step = game.reset(starting, seeds, np.broadcast_to(levels, games)[numbers])
         if step.closed.all():
             return
-        yield Moment(step, first)
+        yield Moment(step, first, playing)
+        opener = openings and _Opener(spec, openings, numbers)
         while playing.any():
-            table.act(step, playing, moves)
+            table.act(
+                step, playing & ~opener.act(step, playing, moves) if opener else playing, moves
+            )
             movers, step = step.to_act, game.step(moves, playing)
             table.note(step)
-            playing = playing & ~(step.ended | step.closed)
             faults, table.faults = table.faults, []
-            yield Moment(step, first, faults, moves, movers, table.thoughts)
+            yield Moment(step, first, playing, faults, moves, movers, table.thoughts)
+            playing = playing & ~(step.ended | step.closed)

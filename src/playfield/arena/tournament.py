@@ -1,20 +1,23 @@
 """A round robin over all seats, with ratings."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from playfield.arena.play import Moment, play
+from playfield.arena.play import Moment, Openings, play
+from playfield.arena.repeats import Transcripts, are_repeats, first_of_each
 from playfield.arena.statistics import outcomes, points, ratings
 from playfield.arena.table import Contestant, Fault
 from playfield.core import limits
 from playfield.core.errors import BadInputError
 from playfield.core.game import Game
+from playfield.core.seeding import derive
 
-_RESAMPLES = 300
+_RESAMPLES = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +43,10 @@ class Match:
     games: int
     agents: tuple[Record, ...]
     """In the order given."""
+    distinct: int
+    """How many of the games differed from each other."""
+    random_openings: int
+    """How many began with random moves, because their players would have repeated one game."""
 
 
 def round_robin(agents: int, seats: int, games: int) -> np.ndarray:
@@ -55,33 +62,87 @@ def round_robin(agents: int, seats: int, games: int) -> np.ndarray:
     return np.concatenate([np.array(group)[order] for group in combinations(padded, seats)])
 
 
+class _Results:
+    def __init__(self, lineups: np.ndarray, levels: np.ndarray) -> None:
+        self.lineups, self.levels = lineups, levels
+        self.standings, self.forfeited = np.zeros(lineups.shape), np.zeros(lineups.shape, bool)
+        self.lengths, self.checksums = np.zeros((2, len(lineups)), np.int64)
+        self.faults: dict[int, Fault] = {}
+
+    def collect(self, moments: Iterable[Moment], numbers: np.ndarray) -> None:
+        """Of the games with these numbers, in place of any that were played before."""
+        transcripts, self.forfeited[numbers] = Transcripts(len(numbers)), False
+        for moment in moments:
+            transcripts.note(moment)
+            for fault in moment.faults:
+                seats = self.forfeited[numbers[moment.first_game + fault.copy]]
+                if (~seats).sum() > 1:  # otherwise the game is already won
+                    seats[fault.seat] = True
+                    self.faults.setdefault(fault.agent, fault)
+            if finished := moment.step.finished:
+                own = moment.playing[finished.copy]
+                ended = numbers[moment.first_game + finished.copy[own]]
+                self.standings[ended] = finished.standing[own]
+                self.lengths[ended] = finished.length[own]
+        self.checksums[numbers] = transcripts.checksums
+        self.standings[self.forfeited] = -np.inf
+
+    @property
+    def setups(self) -> np.ndarray:
+        return np.column_stack([self.lineups, self.levels])
+
+    def repeating_groups(self) -> list[np.ndarray]:
+        """The numbers of the games of each group of agents that kept playing the same ones."""
+        changes = np.diff(np.sort(self.lineups), axis=0).any(axis=1)
+        groups, setups = (
+            np.split(np.arange(len(self.lineups)), np.flatnonzero(changes) + 1),
+            self.setups,
+        )
+        return [games for games in groups if are_repeats(self.checksums[games], setups[games])]
+
+
 def hold(
     game: Game,
     agents: Sequence[Contestant],
     lineups: np.ndarray,
     seed: int,
-    observer: Callable[[Moment], None],
+    watching: Callable[[int], AbstractContextManager[Callable[[Moment], None]]],
 ) -> Match:
-    """A seat that forfeits comes last. Random moves finish its game for the others."""
-    standings, forfeited = np.zeros(lineups.shape), np.zeros(lineups.shape, bool)
-    faults: dict[int, Fault] = {}
-    levels = np.arange(len(lineups)) // game.spec.seats % max(1, len(game.spec.levels))
-    for moment in play(game, agents, lineups, seed, levels):
-        observer(moment)
-        for fault in moment.faults:
-            seats = forfeited[moment.first_game + fault.copy]
-            if (~seats).sum() > 1:  # otherwise the game is already won
-                seats[fault.seat] = True
-                faults.setdefault(fault.agent, fault)
-        if finished := moment.step.finished:
-            standings[moment.first_game + finished.copy] = finished.standing
-    standings[forfeited] = -np.inf
-    rating, low, high = _rate(standings, lineups, len(agents))
+    """A seat that forfeits comes last. Random moves finish its game for the others.
+
+    A group that repeats its games plays them again from random openings, each from every seat.
+    `watching(count)` gives an observer for so many games.
+    """
+    seats, every = game.spec.seats, np.arange(len(lineups))
+    results = _Results(lineups, every // seats % max(1, len(game.spec.levels)))
+
+    def moments(numbers: np.ndarray, openings: Openings | None = None) -> Iterator[Moment]:
+        levels = results.levels[numbers]
+        with watching(len(numbers)) as observer:
+            for moment in play(game, agents, lineups[numbers], seed, levels, openings):
+                observer(moment)
+                yield moment
+
+    results.collect(moments(every), every)
+    # Games that are not independent share a sample: those of one opening, and exact repeats.
+    samples, counted, steps = every.copy(), np.ones(len(every), bool), np.zeros(len(every), int)
+    for games in results.repeating_groups():
+        steps[games] = results.lengths[games].min() // 2  # so that the agents decide the game
+        if steps[games[0]]:
+            samples[games] = games[0] + (games - games[0]) // seats
+        else:
+            distinct = games[first_of_each(results.checksums[games], results.setups[games])]
+            counted[games] = np.isin(games, distinct)
+    if len(again := np.flatnonzero(steps)):
+        seeds = derive(seed, "openings", len(every))[samples[again]]
+        results.collect(moments(again, Openings(seeds, steps[again])), again)
+    standings, forfeited, faults = results.standings, results.forfeited, results.faults
+    rating, low, high = _rate(standings[counted], lineups[counted], samples[counted], len(agents))
     records = []
     for i, agent in enumerate(agents):
         own = lineups == i
-        results = outcomes(standings, own)[own.any(axis=1)]
-        losses, draws, wins = np.bincount(results + 1, minlength=3).tolist()
+        outcome = outcomes(standings, own)[own.any(axis=1)]
+        losses, draws, wins = np.bincount(outcome + 1, minlength=3).tolist()
         records.append(
             Record(
                 agent=agent.name,
@@ -94,17 +155,32 @@ def hold(
                 fault=faults[i].error.cause if i in faults else "",
             )
         )
-    return Match(game=game.spec.name, games=len(lineups), agents=tuple(records))
+    return Match(
+        game=game.spec.name,
+        games=len(lineups),
+        agents=tuple(records),
+        distinct=len(first_of_each(results.checksums, results.setups)),
+        random_openings=len(again),
+    )
 
 
-def _rate(standings: np.ndarray, lineups: np.ndarray, agents: int) -> list[list[float]]:
-    """The ratings from every pair of seats, then the ends of their bootstrap intervals."""
+def _rate(
+    standings: np.ndarray, lineups: np.ndarray, samples: np.ndarray, agents: int
+) -> list[list[float]]:
+    """The ratings from every pair of seats, then the ends of their intervals.
+
+    It is the Bayesian bootstrap (Rubin 1981) over `samples` [games]. The added draw is reweighted
+    too, so that an agent that won every game still gets an interval.
+    """
     won = points(standings[:, :, None], standings[:, None])
     pairs = lineups[:, :, None] * agents + lineups[:, None]
 
-    def table(games: np.ndarray) -> np.ndarray:
-        return np.bincount(pairs[games].ravel(), won[games].ravel(), agents**2).reshape(agents, -1)
+    def table(weights: np.ndarray) -> np.ndarray:
+        weighted = won * weights[:, None, None]
+        return np.bincount(pairs.ravel(), weighted.ravel(), agents**2).reshape(agents, -1)
 
-    rng, every = np.random.default_rng(0), np.arange(len(lineups))
-    resampled = ratings(np.stack([table(rng.choice(every, len(every))) for _ in range(_RESAMPLES)]))
-    return [ratings(table(every)).tolist(), *np.percentile(resampled, [2.5, 97.5], axis=0).tolist()]
+    rng = np.random.default_rng(0)
+    tables = [table(rng.exponential(size=samples.max() + 1)[samples]) for _ in range(_RESAMPLES)]
+    resampled = ratings(np.stack(tables), rng.gamma(0.5, size=(_RESAMPLES, agents, agents)))
+    rating = ratings(table(np.ones(len(lineups))))
+    return [rating.tolist(), *np.percentile(resampled, [2.5, 97.5], axis=0).tolist()]

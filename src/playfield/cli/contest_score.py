@@ -4,8 +4,9 @@ from pathlib import Path
 from statistics import fmean
 
 from playfield.cli.evaluate import AGENT_HELP
-from playfield.cli.output import Result, command, table
+from playfield.cli.output import Result, command, game_flags, table
 from playfield.cli.parsing import Parser, given
+from playfield.core.formatting import format_score
 from playfield.core.settings import parse
 from playfield.runs.settings import ContestSettings
 
@@ -28,7 +29,7 @@ def parser() -> Parser:
 
 def run(arguments: Namespace) -> Result:
     from playfield.api.contest import contest_score
-    from playfield.ui.progress import number
+    from playfield.api.panel import can_be_filmed
 
     settings = parse(ContestSettings, given(arguments, ContestSettings.__dataclass_fields__), "")
     names = ("algo", "agent", "out", "game_settings", "algo_settings")
@@ -37,19 +38,20 @@ def run(arguments: Namespace) -> Result:
     )
     score, final = fmean(row.score for row in levels), fmean(row.final for row in levels)
     rows = [
-        (row.level or "-", f"{row.episodes:,}", number(row.score), number(row.final))
+        (row.level or "-", f"{row.episodes:,}", format_score(row.score), format_score(row.final))
         for row in levels
     ]
     text = table(
         [
             ("level", "games", "score", "last tenth"),
             *rows,
-            ("mean", "", number(score), number(final)),
+            ("mean", "", format_score(score), format_score(final)),
         ]
     )
     data = {"out": str(out), "score": score, "final": final, "levels": list(map(asdict, levels))}
-    watched = [arguments.agent, "--game", arguments.game] if arguments.agent else []
-    following = (
-        command("watch", *watched, "--video", "agent.mp4") if watched else command("eval", out)
-    )
+    following = "" if arguments.agent else command("eval", out)
+    options = given(arguments, ("game", "game_settings"))
+    if arguments.agent and can_be_filmed(arguments.agent, arguments.game, options):
+        flags = ["--game", arguments.game, *game_flags(arguments.game_settings)]
+        following = command("watch", arguments.agent, *flags, "--video", "agent.mp4")
     return Result(data, text, following)

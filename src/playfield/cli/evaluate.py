@@ -3,8 +3,9 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from playfield.cli.output import Result, command, table
+from playfield.cli.output import Result, command, game_flags, table
 from playfield.cli.parsing import Parser, given
+from playfield.core.formatting import format_score
 from playfield.runs.settings import ScoringSettings
 
 if TYPE_CHECKING:
@@ -66,36 +67,44 @@ def same_game_flags(arguments: Namespace) -> list[str]:
     """What the next command needs in order to find the same game."""
     game = ["--game", arguments.game] if arguments.game else []
     opponents = ["--opponents", *arguments.opponents] if arguments.opponents else []
-    return game + opponents + ["--trust-code"] * arguments.trust_code
+    levels = ["--levels", *arguments.levels] if arguments.levels else []
+    settings = game_flags(arguments.game_settings)
+    return game + settings + levels + opponents + ["--trust-code"] * arguments.trust_code
 
 
 def run(arguments: Namespace) -> Result:
-    from playfield.api.panel import evaluate_all
+    from playfield.api.panel import can_be_filmed, evaluate_all
     from playfield.runs.finding import check_agent, expand
 
     agents = [check_agent(agent) for name in arguments.agents for agent in expand(name)]
-    results = evaluate_all(agents, playing_options(arguments), arguments.cluster or "")
-    best = max(results, key=lambda result: result.mean).agent
-    following = command("watch", best, *same_game_flags(arguments), "--video", "agent.mp4")
+    options = playing_options(arguments)
+    results = evaluate_all(agents, options, arguments.cluster or "")
+    best, following = max(results, key=lambda result: result.mean), ""
+    if can_be_filmed(best.agent, best.game, options):
+        flags = same_game_flags(arguments)
+        following = command("watch", best.agent, *flags, "--video", "agent.mp4")
     return Result(*report(results), following)
 
 
 def report(results: Sequence["Evaluation"]) -> tuple[dict[str, Any], str]:
-    from playfield.ui.progress import number
-
     rows = [level for result in results for level in result.levels or [result]]
     cells = [
         {
             "agent": row.agent,
             "game": row.game,
             **({"level": row.level} if row.level else {}),
+            **({"other seats": ", ".join(row.opponents)} if row.opponents else {}),
             "games": str(len(row.scores)),
-            "mean": number(row.mean),
-            "95% interval": " to ".join(map(number, row.ci95)),
-            "worst tenth": number(row.worst_tenth),
+            "mean": format_score(row.mean),
+            "95% interval": " to ".join(map(format_score, row.ci95)),
+            "worst tenth": format_score(row.worst_tenth),
             **({} if row.human_normalised is None else {"of human": f"{row.human_normalised:.0%}"}),
             "length": f"{sum(row.lengths) / len(row.lengths):,.0f}",
-            **{name: number(value) for name, value in (row.objectives | row.metrics).items()},
+            # The space keeps a measure named `mean` or `length` from taking that column's place.
+            **{
+                f"{name} ": format_score(value)
+                for name, value in (row.objectives | row.metrics).items()
+            },
         }
         for row in rows
     ]
@@ -107,6 +116,12 @@ def report(results: Sequence["Evaluation"]) -> tuple[dict[str, Any], str]:
         f"{row.agent}: {row.truncated} of {len(row.scores)} games were cut off at the time limit."
         for row in rows
         if row.truncated
+    ]
+    lines += [
+        f"{row.agent}: {row.repeats} of {len(row.scores)} games only repeated an earlier one, "
+        "which the interval allows for. `playfield match` varies the openings."
+        for row in rows
+        if row.repeats
     ]
     data = [
         {k: v for k, v in dataclasses.asdict(row).items() if k != "levels"}

@@ -3,7 +3,7 @@ from argparse import Namespace
 
 import playfield
 from playfield.cli.evaluate import AGENT_HELP
-from playfield.cli.output import Result, command, table
+from playfield.cli.output import Result, command, game_flags, table
 from playfield.cli.parsing import Parser, given
 from playfield.runs.settings import MatchSettings
 
@@ -20,6 +20,8 @@ def parser() -> Parser:
 
 
 def run(arguments: Namespace) -> Result:
+    from playfield.api.panel import can_be_filmed
+
     options = given(arguments, [*MatchSettings.__dataclass_fields__, "game_settings"])
     result = playfield.match(arguments.game, arguments.agents, **options, progress=True)
     ranked = sorted(result.agents, key=lambda record: -record.rating)
@@ -38,8 +40,15 @@ def run(arguments: Namespace) -> Result:
         for record in ranked
         if record.forfeits
     ]
-    best, second = (record.agent for record in ranked[:2])
-    following = command(
-        "watch", best, "--game", arguments.game, "--opponents", second, "--video", "match.mp4"
-    )
+    if result.random_openings:
+        lines.append(
+            f"{result.random_openings:,} games began with a few random moves, as their players "
+            "would have repeated one game. Each opening was played from every seat."
+        )
+    if result.distinct < result.games:
+        lines.append(f"{result.distinct:,} of the {result.games:,} games were distinct.")
+    (best, second), following = (record.agent for record in ranked[:2]), ""
+    if can_be_filmed("random", result.game, options | {"game": arguments.game}):
+        flags = ["--game", arguments.game, *game_flags(arguments.game_settings)]
+        following = command("watch", best, *flags, "--opponents", second, "--video", "match.mp4")
     return Result(dataclasses.asdict(result), "\n".join(lines), following)

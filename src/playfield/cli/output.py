@@ -1,7 +1,7 @@
 """What a command has to say."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,16 @@ class Result:
 
 def command(*words: object) -> str:
     return shlex.join(["playfield", *map(str, words)])
+
+
+def game_flags(settings: Mapping[str, Any]) -> list[str]:
+    """The words that give these `--game.KEY` settings again."""
+    pairs = [(key, str(value)) for key, value in settings.items() if key != "arg"]
+    for key, value in settings.get("arg", {}).items():
+        is_word = isinstance(value, str) and value.isidentifier()
+        is_word = is_word and value.lower() not in ("true", "false", "none")
+        pairs.append(("arg", f"{key}={value if is_word else repr(value)}"))
+    return [word for key, value in pairs for word in (f"--game.{key}", value)]
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
