@@ -125,3 +125,8 @@ def test_a_tiny_score_is_printed_and_only_a_game_that_draws_is_offered_a_video(c
     plain = cli(*words)
     assert ("1.00e-05" in plain.out, "--video" in plain.err) == (True, False)
     assert "--game.arg draws=True --video" in cli(*words, "--game.arg", "draws=true").err
+
+
+def test_a_games_own_limit_holds_above_the_cap(monkeypatch):
+    monkeypatch.setattr(limits, "EVALUATION_STEPS", 50)
+    assert playfield.evaluate("random", "MountainCar-v0", episodes=2).lengths == [200, 200]

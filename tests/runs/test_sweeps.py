@@ -9,7 +9,7 @@ from playfield.algos.ranges import RANGES
 from playfield.algos.registry import ALGOS
 from playfield.arena.executors import Here
 from playfield.arena.statistics import chance_of_beating, interquartile_mean
-from playfield.core.errors import RunError
+from playfield.core.errors import GameError, RunError
 from playfield.core.settings import parse
 from playfield.runs.journal import open_journal
 from playfield.runs.sweeps import sweep
@@ -161,6 +161,17 @@ def test_a_run_that_met_a_full_disk_is_tried_again(cli, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_bytes", full)
         assert "No space left" in cli(*MINE).json["settings"][0]["error"]
+    assert cli(*MINE).json["settings"][0]["scores"] == [1]
+
+
+@pytest.mark.usefixtures("_mine")
+def test_a_run_whose_worker_was_killed_is_tried_again(cli, monkeypatch):
+    def killed(*_):
+        raise GameError("its process, worker 0, was ended by SIGKILL.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sweep, "run_trial", killed)
+        assert cli(*MINE).status == 1
     assert cli(*MINE).json["settings"][0]["scores"] == [1]
 
 
