@@ -98,8 +98,8 @@ def test_no_op_starts_are_one_to_thirty_frames_not_steps(presses):
     game, counts = ruled("pong"), set()
     for seed in range(200):
         presses.clear()
-        reset(game, seed)
-        counts.add(len(presses))
+        counts.add(frames := reset(game, seed).frames.item())
+        assert len(presses) == 3 + frames  # the first three are undone
         assert set(presses) == {Action.NOOP}
     assert counts == set(range(1, 31))
 

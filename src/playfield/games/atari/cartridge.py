@@ -1,5 +1,7 @@
 """One Atari game, and the emulators that are loaded with it."""
 
+import zlib
+
 from ale_py import Action, ALEInterface, LoggerMode
 
 from playfield.core.errors import BadInputError
@@ -8,11 +10,17 @@ from playfield.games.atari.screen import Palette
 from playfield.games.settings import Rules
 
 
+def _run_in(ale: ALEInterface) -> ALEInterface:
+    """The first frame after loading changes a flag that snapshots omit. Without this, Qbert plays
+    differently on an emulator that has played before, and so with another number of copies."""
+    ale.act(Action.NOOP)
+    return ale
+
+
 class Cartridge:
     def __init__(self, game: str, rules: Rules) -> None:
         self.game, self._rules, self._path = game, rules, roms.path_of(game)
         ale = self._load()
-        self._idle = [ale]
         own = ale.getMinimalActionSet()
         self.actions = ale.getLegalActionSet() if rules.full_actions else own
         self.serve = own[1:3] if own[1] == Action.FIRE else []
@@ -22,9 +30,20 @@ class Cartridge:
         # Every game starts from this snapshot: it is thirty times quicker than the console's
         # reset, and carries nothing over from the game before.
         self.start = ale.cloneState(include_rng=True)
+        self.stamp = zlib.crc32(self.start.serialize())
+        """Differs under a version of the emulator whose snapshots do."""
+        self._idle = [_run_in(ale)]
 
     def borrow(self) -> ALEInterface:
-        return self._idle.pop() if self._idle else self._load()
+        return self._idle.pop() if self._idle else _run_in(self._load())
+
+    def restart(self, ale: ALEInterface) -> None:
+        """Snapshots omit the emulator's two screen buffers, and a few games, such as Amidar, leave
+        part of their first frame undrawn. The frames played here put the same pixels there."""
+        ale.restoreState(self.start)
+        for _ in range(3):
+            ale.act(Action.NOOP)
+        ale.restoreState(self.start)
 
     def give_back(self, ale: ALEInterface) -> None:
         self._idle.append(ale)

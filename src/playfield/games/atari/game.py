@@ -6,7 +6,7 @@ import numpy as np
 from ale_py import Action, ALEInterface, ALEState
 from gymnasium import spaces
 
-from playfield.core.errors import BadInputError
+from playfield.core.errors import BadInputError, CannotRestoreError
 from playfield.core.game import GameSpec, Step
 from playfield.core.spaces import ROOT
 from playfield.core.state import Tree, fill, snapshot
@@ -80,7 +80,7 @@ class Atari(Source):
         for i in np.flatnonzero(which).tolist():
             self.marker.mark(i)
             ale, cartridge = self._insert(i, int(levels[i]))
-            ale.restoreState(cartridge.start)
+            cartridge.restart(ale)
             opening = [Action.NOOP] * int(noops[i]) + self._serve(cartridge)
             played = 0
             for action in opening:
@@ -177,14 +177,28 @@ class Atari(Source):
             np.frombuffer(self._emulators[i].cloneState(include_rng=True).serialize(), np.uint8)
             for i in range(self.spec.copies)
         ]
-        return {"emulators": emulators, "level": self._level.copy(), **snapshot(self._arrays())}
+        stamps = np.array([self._cartridges[level].stamp for level in self._level], np.uint32)
+        own = {"emulators": emulators, "stamps": stamps, "level": self._level.copy()}
+        return own | snapshot(self._arrays())
 
     def restore(self, state: Tree) -> None:
         for i in range(self.spec.copies):
             self.marker.mark(i)
-            ale, _ = self._insert(i, int(state["level"][i]))
-            ale.restoreState(ALEState(state["emulators"][i].tobytes()))
+            ale, cartridge = self._insert(i, int(state["level"][i]))
+            alike = "stamps" not in state or state["stamps"][i] == cartridge.stamp
+            if not (alike and _restored(ale, state["emulators"][i].tobytes())):
+                del self._emulators[i]  # it may hold half of a snapshot
+                raise CannotRestoreError("the Atari emulator has changed since the checkpoint")
         fill(self._arrays(), state)
+
+
+def _restored(ale: ALEInterface, saved: bytes) -> bool:
+    """Whether the emulator took the snapshot, and gives the same one back."""
+    try:
+        ale.restoreState(ALEState(saved))
+        return bool(ale.cloneState(include_rng=True).serialize() == saved)
+    except Exception:  # whichever one the emulator's C++ throws
+        return False
 
 
 make = Atari

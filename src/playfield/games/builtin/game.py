@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from playfield.core.errors import BadInputError
+from playfield.core.errors import BadInputError, CannotRestoreError
 from playfield.core.game import GameSpec, Step
 from playfield.core.seeding import branch
 from playfield.core.settings import as_values, parse
@@ -124,7 +124,12 @@ class BuiltIn(Source):
         return snapshot(self._state._asdict())
 
     def restore(self, state: Tree) -> None:
-        fill(self._state._asdict(), state)
+        try:
+            fill(self._state._asdict(), state)
+        except (KeyError, ValueError):
+            raise CannotRestoreError(
+                f"this version of {self.spec.name} has another state"
+            ) from None
         self._observe(np.ones(self.spec.copies, bool))
 
 
