@@ -1,5 +1,6 @@
 """Any action as one flat row: first the choices, counted from 0, then the continuous values."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,7 @@ class ActionLayout:
         # The padded table of options that sampling uses.
         check_size(len(self.sizes) * int(self.sizes.max(initial=0)))
         self.origin = np.concatenate([none, *(low for low, _ in chosen), 0 * self.low.astype(bool)])
+        self._start = int(space.start) if isinstance(space, spaces.Discrete) else 0
         self._columns: list[slice] = []
         next_column = {False: 0, True: len(self.sizes)}
         for leaf in self._leaves:
@@ -49,10 +51,17 @@ class ActionLayout:
             next_column[_is_continuous(leaf)] = stop = start + int(np.prod(leaf.shape or ()))
             self._columns.append(slice(start, stop))
 
+    @cached_property
+    def members(self) -> list["ActionLayout"]:
+        """Of a Dict or a Tuple."""
+        if isinstance(self.space, spaces.Dict):
+            return list(map(ActionLayout, self.space.values()))
+        return list(map(ActionLayout, self.space)) if isinstance(self.space, spaces.Tuple) else []
+
     def decode(self, row: np.ndarray) -> Any:
         """The member of the space that a row stands for."""
         if isinstance(self.space, spaces.Discrete):
-            return int(row[0] + self.origin[0])
+            return int(row[0]) + self._start
         values = row + self.origin
         members = (
             self._member(leaf, values[columns])
@@ -88,6 +97,14 @@ class ActionLayout:
         """For masks [n, choices] and actions [n, width], whether each action is legal."""
         flags = rows[:, : len(self.sizes)].astype(int) + self.offsets
         return np.asarray(np.take_along_axis(legal, flags, axis=1).all(axis=1))
+
+    def made_legal(self, legal: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The actions [n, width], with each illegal choice replaced by its first legal option."""
+        rows = rows.copy()
+        for i, options in enumerate(np.split(legal, self.offsets[1:], axis=1)):
+            allowed = options[np.arange(len(rows)), rows[:, i].astype(int)]
+            rows[:, i] = np.where(allowed, rows[:, i], options.argmax(axis=1))
+        return rows
 
     def empty_masks(self, legal: np.ndarray) -> np.ndarray:
         """For masks [..., choices], whether some choice has no legal option, [...]."""

@@ -46,6 +46,10 @@ class GameSpec:
     """The rows and columns into which its picture divides, an action to each."""
     max_steps: int = 0
     """The game's time limit, or 0 if it may go on for ever."""
+    applies_own_limit: bool = False
+    """The game cuts itself off. Its wrappers may count steps in their own way, so we do not."""
+    respawns: bool = False
+    """A seat that is out may come back or be paid, so it only waits until the game ends."""
     steps_per_second: float = 30.0
     """The game's real speed."""
     independent: bool = True
@@ -92,7 +96,7 @@ class Step:
     """The whole batch after a reset or a step. Its arrays belong to the caller.
 
     A copy that neither moved nor restarted shows its unchanged observation, with no reward.
-    A seat that is out shows as terminated at every later move of its game.
+    A seat that is out for good shows as terminated at every later move of its game.
     """
 
     obs: Arrays  # [N, P, ...] each

@@ -41,6 +41,17 @@ def leaves(space: Space[Any], name: str = "") -> dict[str, Space[Any]]:
     }
 
 
+def with_leaves(space: Space[Any], new: dict[str, Space[Any]], name: str = "") -> Space[Any]:
+    """`space` with some of its leaves replaced, by their names."""
+    if isinstance(space, _LEAVES) or not new:
+        return new.get(name or ROOT, space)
+    members = [(key, with_leaves(x, new, _join_name(name, key))) for key, x in _children(space)]
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict(members)
+    kept = [member for key, member in members if key != "choice"]
+    return spaces.Tuple(kept) if isinstance(space, spaces.Tuple) else spaces.OneOf(kept)
+
+
 def split(space: Space[Any], value: Any) -> list[Any]:
     """The leaves of a member of `space`, in the order of `leaves`."""
     if isinstance(space, _LEAVES):
@@ -52,6 +63,8 @@ def split(space: Space[Any], value: Any) -> list[Any]:
             for i, child in enumerate(space.spaces)
         ]
         return [choice, *(leaf for slot in slots for leaf in slot)]
+    if isinstance(space, spaces.Tuple) and len(value) != len(space.spaces):
+        raise ValueError(f"{len(value)} members, not {len(space.spaces)}")
     return [leaf for key, child in _children(space) for leaf in split(child, value[key])]
 
 

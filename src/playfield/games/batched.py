@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from playfield.core import usercode
-from playfield.core.errors import BadInputError, GameError
+from playfield.core.errors import BadInputError, CannotRestoreError, GameError
 from playfield.core.game import Game, GameSpec, Step
 from playfield.core.spaces import learnable
 from playfield.core.state import Tree, fill, snapshot
-from playfield.games.gym.results import blame
+from playfield.games.gym.making import own_factory
+from playfield.games.gym.results import as_picture, blame, cast
 from playfield.games.recipe import GameName, Order, Probe, Recipe
 from playfield.games.source import Marker, Source
 
@@ -30,10 +30,8 @@ def _blaming() -> Iterator[None]:
 
 def class_of(game: GameName) -> Any:
     """The Game subclass that one of the user's own games names, or None."""
-    maker = game.factory
-    if maker is None and game.name.rpartition(":")[2].isidentifier():
-        with _blaming():
-            maker = usercode.load(game.name)
+    with _blaming():
+        maker = own_factory(game)
     return maker if isinstance(maker, type) and issubclass(maker, Game) else None
 
 
@@ -84,11 +82,14 @@ class Batched(Source):
                     "Start from Step.blank(self.spec), and fill that."
                 )
             if name not in ignored:
-                array[rows] = given[name][rows]
+                values = np.asarray(given[name])[rows]
+                array[rows] = cast(values, array.dtype, f"Step's {name}")
         return self.now.copy()
 
     def render(self, copy: int) -> np.ndarray:
-        return np.asarray(self._call("render", copy), np.uint8)
+        if (picture := as_picture(self._call("render", copy))) is None:
+            raise GameError("it draws no picture. Return an RGB array from render().")
+        return picture
 
     def state(self) -> Tree:
         own, copies = self._call("state"), self.spec.copies
@@ -100,6 +101,8 @@ class Batched(Source):
 
     def restore(self, state: Tree) -> None:
         fill(dict(self.now.arrays()), state)
+        if self.state()["own"].keys() != state["own"].keys():
+            raise CannotRestoreError("the game's state() has other entries than it had")
         self._call("restore", snapshot(state["own"]))
 
     def close(self) -> None:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from gymnasium import spaces
@@ -13,6 +14,7 @@ from playfield.core.game import Game, GameSpec, Step
 from playfield.core.spaces import ROOT, check_size
 from playfield.games import local
 from playfield.games.pool.crew import Crew
+from playfield.games.pool.pickling import why_unpicklable
 from playfield.games.pool.pool import Pool
 from playfield.games.recipe import Order, Probe, Recipe, Shrink
 from playfield.games.retro.console import Console
@@ -40,22 +42,36 @@ def probe_game(recipe: Recipe) -> Probe:
     """Look at one copy of a game. The user's own code runs in a worker, with a deadline."""
     hosting, family = recipe.settings.hosting, recipe.game.family
     in_worker = family == "retro" or (family == "user" and hosting.workers != 0)
+    stays = why_unpicklable(recipe.game.factory) if in_worker and hosting.workers is None else ""
+    if stays:
+        log.warning(
+            "%s is played in this process, with no deadline, as it cannot be handed to a worker "
+            "(%s). To use more cores, make all that it needs inside its class or factory.",
+            recipe.game.name,
+            stays,
+        )
     with ExitStack() as stack:
-        crew = stack.enter_context(closing(Crew(1, {}, hosting.timeout))) if in_worker else None
+        if in_worker and not stays:
+            crew = stack.enter_context(closing(Crew(1, {}, hosting.timeout)))
+            describe, go_on = partial(crew.call, 0, "describe"), partial(crew.call, 0, "go_on")
+        else:
+            here = stack.enter_context(closing(local.Examination()))
+            describe, go_on = partial(here.describe), partial(here.go_on)
         try:
-            probe: Probe = crew.call(0, "describe", recipe) if crew else local.describe(recipe)
+            probe: Probe = describe(recipe)
         except GameError as error:
             raise GameError(
                 f"{recipe.game.name} could not be made: {error.cause}", trace=error.trace
             ) from error.__cause__
         _check_rules(recipe, probe.spec)
-        try:
-            probe = crew.call(0, "try_out", recipe, probe) if crew else local.try_out(recipe, probe)
-        except GameError as error:
-            cause = (
-                f"Copy 0 of {recipe.game.name} failed in its first reset, at step 0: {error.cause}"
-            )
-            probe = replace(probe, fault=GameError(cause, 0, error.trace))
+        for when in ("in its first reset, at step 0", "in its first steps"):
+            try:
+                probe = go_on()
+            except GameError as error:
+                cause = f"Copy 0 of {recipe.game.name} failed {when}: {error.cause}"
+                probe = replace(probe, fault=GameError(cause, 0, error.trace))
+                break
+    probe = replace(probe, stays_here=bool(stays))
     if probe.dropped:
         log.warning(
             "Leaving %s out of the observation: it has no fixed size to learn from.",
@@ -104,7 +120,7 @@ def choose_workers(
     render: bool = False,
 ) -> int:
     """How many of `cores` to give to worker processes; 0 plays in this one."""
-    if (family := recipe.game.family) == "remote":
+    if (family := recipe.game.family) == "remote" or probe.stays_here:
         return 0
     if (asked := recipe.settings.hosting.workers) is not None:
         return asked

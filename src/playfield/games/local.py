@@ -1,6 +1,7 @@
 """Making a game in this process, whichever family it is of. Workers start here too."""
 
 import importlib
+from collections.abc import Generator
 from types import ModuleType
 
 from playfield.core.game import Game
@@ -9,7 +10,7 @@ from playfield.games.recipe import Order, Probe, Recipe
 from playfield.games.source import Marker, Source
 from playfield.games.transforms.frames import FrameRules
 
-# Each module has `describe(recipe)` and `make(order, marker)`, and may have `try_out`.
+# Each module has `make(order, marker)`, and `describe(recipe)` or, in stages, `examine(recipe)`.
 _FAMILIES = {
     "builtin": "playfield.games.builtin.game",
     "atari": "playfield.games.atari.game",
@@ -30,16 +31,28 @@ def _family(recipe: Recipe) -> ModuleType:
     return importlib.import_module(_FAMILIES[recipe.game.family])
 
 
-def describe(recipe: Recipe) -> Probe:
-    """What the game says of itself before it is played."""
-    probe: Probe = _family(recipe).describe(recipe)
-    return probe
+class Examination:
+    """A look at one copy of a game, in stages, so that a hang or a crash is put down to the right
+    one: what the game says of itself, then its first reset, then its first steps."""
+
+    def describe(self, recipe: Recipe) -> Probe:
+        self._stages = _stages(recipe)
+        self._probe = next(self._stages)
+        return self._probe
+
+    def go_on(self) -> Probe:
+        """The probe, with what the next stage has shown."""
+        self._probe = next(self._stages, self._probe)
+        return self._probe
+
+    def close(self) -> None:
+        if hasattr(self, "_stages"):
+            self._stages.close()
 
 
-def try_out(recipe: Recipe, probe: Probe) -> Probe:
-    """`probe`, with what only play can show."""
+def _stages(recipe: Recipe) -> Generator[Probe, None, None]:
     family = _family(recipe)
-    return family.try_out(recipe, probe) if hasattr(family, "try_out") else probe
+    yield from family.examine(recipe) if hasattr(family, "examine") else [family.describe(recipe)]
 
 
 def make(order: Order, marker: Marker) -> Game:

@@ -1,6 +1,5 @@
 """From what the user typed to the family that plays it."""
 
-import functools
 import importlib
 import re
 import warnings
@@ -15,6 +14,7 @@ from playfield.core import usercode
 from playfield.core.errors import BadInputError, did_you_mean, missing_extra
 from playfield.games.atari import roms
 from playfield.games.builtin.registry import BUILT_IN, kernel_of
+from playfield.games.gym.registrations import Registrations, registered_factory
 from playfield.games.recipe import GameName
 from playfield.games.retro import catalogue as consoles
 from playfield.games.zoo import catalogue
@@ -87,7 +87,7 @@ def is_own_game(name: str) -> bool:
 def look_up(game: GameLike) -> GameName:
     if callable(game):
         title = getattr(game, "__name__", "game").strip("<>")
-        return GameName(name=_FROM_PYTHON + title, family="user", factory=game)
+        return _from_python(_FROM_PYTHON + title, game)
     if not isinstance(game, str | Path):
         raise BadInputError(
             f"A game is a name, or a class or function that makes one, not {game!r}. "
@@ -96,13 +96,13 @@ def look_up(game: GameLike) -> GameName:
     name = str(game)
     if name in _REGISTERED:
         own = _FROM_PYTHON + name  # which no preset is called
-        return GameName(name=name, family="user", preset=own, factory=_REGISTERED[name])
+        return _from_python(name, _REGISTERED[name], own)
     if built_in := _match(name, list(BUILT_IN)):
         return GameName(name=built_in, family="builtin")
     if rom := _match(name, [*roms.names(), _SEVERAL_ATARI_GAMES]):
         return _atari(rom)
     if name.lower().endswith(roms.SUFFIXES):
-        return _atari(roms.check_file(Path(name)))
+        return _atari(roms.check_file(usercode.path_from_text(name)))
     if name.startswith(_FROM_PYTHON):
         raise BadInputError(
             f"The game {name.removeprefix(_FROM_PYTHON)} was handed over in Python, so it must be "
@@ -122,7 +122,7 @@ def look_up(game: GameLike) -> GameName:
     if names_code(name) or name.lower().endswith(".py"):
         source, _, target = name.rpartition(":")
         is_id = "-" in target and source and not source.lower().endswith(".py")
-        return GameName(name=name if is_id else usercode.pin(name), family="user")
+        return GameName(name=name if is_id else usercode.pin(name, "--game"), family="user")
     return _gymnasium(name)
 
 
@@ -177,6 +177,12 @@ def _known_names() -> list[str]:
     return [*BUILT_IN, *_REGISTERED, *roms.names(), *sorted(ids)]
 
 
+def _from_python(name: str, factory: Callable[..., Any], preset: str = "") -> GameName:
+    return GameName(
+        name=name, family="user", preset=preset, factory=factory, registrations=Registrations()
+    )
+
+
 def _atari(name: str, **rules: Any) -> GameName:
     return GameName(name=name, family="atari", group="atari", rules=rules)
 
@@ -210,7 +216,6 @@ def _gymnasium(name: str) -> GameName:
     for start, group in _GROUPS.items():
         if entry.startswith(start):
             return GameName(name=name, family="gymnasium", group=group)
-    # Registered by another package, so a worker has to be handed the registration. Gymnasium's
-    # checker would complain of a reward with several objectives.
-    make = functools.partial(gymnasium.make, spec, disable_env_checker=True)
-    return GameName(name=name, family="user", factory=make)
+    return _from_python(
+        name, registered_factory(spec)
+    )  # a worker has to be handed the registration

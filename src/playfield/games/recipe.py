@@ -6,6 +6,7 @@ from typing import Any
 
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.game import GameSpec
+from playfield.games.gym.registrations import Registrations
 from playfield.games.settings import GameSettings, Rules
 
 
@@ -24,6 +25,8 @@ class GameName:
     """Settings that the name itself stands for, as ALE/Pong-v5 does for sticky actions."""
     factory: Callable[..., Any] | None = None
     """Makes a game that was handed over in Python."""
+    registrations: Registrations | None = field(default=None, compare=False)
+    """The ids that such a factory may ask Gymnasium for."""
 
     @property
     def presets(self) -> list[str]:
@@ -63,7 +66,9 @@ class Probe:
     groups: tuple[tuple[int, ...], ...] = ()
     """Of a console's pad, what can be held at once: one mask of buttons from each group."""
     fault: GameError | None = None
-    """Why the game's first reset failed, if it did."""
+    """Why the game failed as soon as it was played, if it did."""
+    stays_here: bool = False
+    """It cannot be handed to a worker."""
 
 
 @dataclass(frozen=True)

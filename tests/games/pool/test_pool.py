@@ -2,6 +2,8 @@ import errno
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +55,7 @@ def test_workers_have_no_torch_no_window_and_no_named_memory():
     class Reporter(probes.Counter):
         def observe(self):
             print("chatter on standard output")
-            return np.array([os.environ.get("SDL_VIDEODRIVER") == "dummy"], np.float32)
+            return np.array([os.environ.get("SDL_VIDEODRIVER") == "offscreen"], np.float32)
 
     with ruled("pong", 2, workers=1) as atari, ruled(Reporter, workers=1) as own:
         reset(atari)
@@ -84,6 +86,18 @@ def test_an_unguarded_script_with_its_own_game_class_runs_once(tmp_path):
     assert done.stdout == "finished\n"
 
 
-def test_a_game_that_cannot_be_sent_to_a_worker_says_so():
-    with Path("log").open("w") as handle, pytest.raises(BadInputError, match="inside its factory"):
-        playfield.evaluate("random", lambda: handle and probes.Counter())
+def test_a_game_that_cannot_be_sent_to_a_worker_is_played_here_unless_told_otherwise(warnings):
+    with Path("log").open("w") as handle:
+        game = partial(lambda _: probes.Counter(), handle)
+        assert playfield.evaluate("random", game, episodes=1).scores == [3]
+        assert "played in this process" in warnings()
+        with pytest.raises(BadInputError, match="inside its factory"):
+            playfield.evaluate("random", game, game_settings={"workers": 1})
+
+
+def test_workers_outlive_the_thread_that_started_them():
+    with ThreadPoolExecutor(1) as thread:
+        game = thread.submit(ruled, probes.Counter, workers=1).result()
+    with game:
+        reset(game)
+        assert [obs(step(game)).item() for _ in range(2)] == [1, 2]

@@ -7,12 +7,13 @@ import numpy as np
 from gymnasium.error import DependencyNotInstalled
 
 from playfield.core import limits
-from playfield.core.errors import CannotRestoreError, missing_extra
+from playfield.core.errors import CannotRestoreError, GameError, missing_extra
 from playfield.core.game import Step
 from playfield.core.state import Tree
 from playfield.games.gym.dialects import Environment, Info
-from playfield.games.gym.making import make_environment
-from playfield.games.gym.results import blame, picture_of, write, write_mask, write_observation
+from playfield.games.gym.making import make_environment, own_factory
+from playfield.games.gym.masks import refuse_late_mask
+from playfield.games.gym.results import blame, picture_of, write, write_observation
 from playfield.games.recipe import Order
 from playfield.games.source import Marker, Source
 
@@ -20,20 +21,26 @@ from playfield.games.source import Marker, Source
 class Copies(Source):
     dialect: type[Environment] = Environment
 
-    def __init__(self, order: Order, marker: Marker) -> None:
+    def __init__(self, order: Order, marker: Marker, first_env: Any = None) -> None:
+        """Each environment is made at its first reset, as its constructor may need a seed too."""
         super().__init__(order, marker)
-        copies = self.spec.copies
-        self._envs: list[Any] = []
+        copies, self._order = self.spec.copies, order
+        self._envs: dict[int, Any] = {}
         self._seeds = np.zeros(copies, np.uint32)
         self._actions: list[list[np.ndarray]] = [[] for _ in range(copies)]
         self._scores = np.zeros(copies)
-        for i in range(copies):
-            marker.mark(i)
-            try:
-                self._envs.append(self.dialect(make_environment(order.recipe, order.render)))
-            except (Exception, SystemExit) as error:
-                self.close()
-                raise blame(error, i) from error
+        self._factory = own_factory(order.recipe.game)
+        if first_env is not None:
+            self._add(0, first_env)
+
+    def _add(self, i: int, env: Any) -> None:
+        self._envs[i] = self.dialect(env, self._factory)
+        if self.spec.masked:
+            self._envs[i].listen_for_masks(self.spec.actions)
+
+    @property
+    def offers_masks(self) -> bool:
+        return any(env.masks.found for env in self._envs.values())
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
         now = self.begin_reset(which)
@@ -55,6 +62,10 @@ class Copies(Source):
         self.marker.mark(i)
         self._actions[i] = []
         try:
+            if i not in self._envs:
+                order = self._order
+                self._add(i, make_environment(order.recipe, order.render, int(self._seeds[i])))
+                self.marker.mark(i)
             self._begin(i, int(self._seeds[i]))
         except (Exception, SystemExit) as error:
             raise blame(error, i) from error
@@ -83,16 +94,28 @@ class Copies(Source):
 
     def _observe(self, i: int, obs: Any, info: Info) -> None:
         write_observation(self.now, self.spec, i, obs)
-        if self.spec.masked:
-            mask = self._envs[i].mask(obs, info)
-            # Many games give no mask with the step that ends them.
-            if mask is not None or not (self.now.terminated[i, 0] or self.now.truncated[i, 0]):
-                write_mask(self.now, i, mask)
+        self._note_mask(i, obs, info)
         for name, values in self.now.extras.items():
-            values[i] = info.get(name, values[i])
+            # A game's "lives" may be a list or a word, which is not for us.
+            try:  # noqa: SIM105 - quicker than suppress
+                values[i] = info[name]
+            except (KeyError, TypeError, ValueError, OverflowError):
+                pass
+
+    def _note_mask(self, i: int, obs: Any, info: Info, seat: int = 0, who: Any = None) -> None:
+        now = self.now
+        if now.legal is None:
+            if info:
+                refuse_late_mask(self.spec, info)
+        elif (legal := self._envs[i].masks.legal(obs, info, who)) is not None:
+            now.legal[i, seat] = legal
+        elif not (now.terminated[i, seat] or now.truncated[i, seat]):  # many give none at the end
+            now.legal[i, seat] = True
 
     def render(self, copy: int) -> np.ndarray:
         self.marker.mark(copy)
+        if copy not in self._envs:
+            raise GameError("it has no game to draw before its first reset.", copy)
         try:
             return picture_of(self._envs[copy].render(), self.now, self.spec, copy)
         except DependencyNotInstalled as error:  # Gymnasium's own games draw with pygame
@@ -130,13 +153,19 @@ class Copies(Source):
             now = self.begin_reset(np.zeros(self.spec.copies, bool))
             self._restart(i)
             for row in actions:
-                if (now.terminated[i] | now.truncated[i]).all():
+                if (now.terminated[i] | now.truncated[i]).all() or not self._is_legal(i, row):
                     raise differs
                 self._move(i, row)
                 self._scores[i] += now.reward[i].sum()
         if (self._fingerprints() != state["fingerprints"]).any():
             raise differs
 
+    def _is_legal(self, i: int, row: np.ndarray) -> bool:
+        if self.now.legal is None:
+            return True
+        allowed = self.spec.actions.allows(self.now.legal[i], row.reshape(self.spec.seats, -1))
+        return bool(allowed[self.now.to_act[i]].all())
+
     def close(self) -> None:
         while self._envs:
-            self._envs.pop().close()
+            self._envs.popitem()[1].close()

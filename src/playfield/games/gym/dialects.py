@@ -1,42 +1,97 @@
 """One face for Gymnasium environments and for those written for the old Gym."""
 
 import inspect
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
-import numpy as np
+from playfield.core.actions import ActionLayout
+from playfield.games.gym.generators import Generators
+from playfield.games.gym.masks import Masks
+from playfield.games.gym.wrappers import layers_of
 
 Info = dict[str, Any]
 
+_LARGEST_C_INT = 2**31 - 1
+
+
+def _parameters(function: Any) -> dict[str, inspect.Parameter]:
+    try:
+        return dict(inspect.signature(function).parameters)
+    except ValueError:  # compiled, with no signature
+        return {}
+
 
 def accepts(function: Any, parameter: str) -> bool:
-    try:
-        return parameter in inspect.signature(function).parameters
-    except ValueError:  # compiled, with no signature
-        return False
+    return parameter in _parameters(function)
+
+
+def accepts_any(function: Any) -> bool:
+    return any(p.kind is p.VAR_KEYWORD for p in _parameters(function).values())
+
+
+def close(env: Any) -> None:
+    """Close one environment of many. A `close` that shuts pygame down or exits would take the
+    other copies with it, and those that this process has yet to make."""
+    with ExitStack() as stack, suppress(SystemExit):
+        for name in ("pygame", "pygame.display", "pygame.font", "pygame.mixer"):
+            if (module := sys.modules.get(name)) and hasattr(module, "quit"):
+                stack.callback(setattr, module, "quit", module.quit)
+                vars(module)["quit"] = lambda: None
+        if hasattr(env, "close"):
+            env.close()
 
 
 class Environment:
-    def __init__(self, env: Any) -> None:
-        self.env = env
+    masks_class = Masks
+    masks: Masks
+
+    def __init__(self, env: Any, own_factory: Any = None) -> None:
+        """`own_factory` made it, if it is the user's own game, which may ignore its seed."""
+        self.env, layers = env, layers_of(env)
         self.core = getattr(env, "unwrapped", env)
+        self._generators = Generators(layers, own_factory) if own_factory else None
+        self._step: Callable[[Any], Any] = env.step
         # Old wrappers pass any keyword on, so only the innermost reset shows which dialect it is.
-        takes_any = any(accepts(self.core.reset, name) for name in ("seed", "kwargs"))
-        self._seeds_in_reset = takes_any and (
-            accepts(self.core.reset, "seed") or not hasattr(self.core, "seed")
+        passed_on = all(accepts(x.reset, "seed") or accepts_any(x.reset) for x in (env, self.core))
+        self._has_seed_method = callable(getattr(env, "seed", None))
+        self._seeds_in_reset = passed_on and (
+            accepts(self.core.reset, "seed") or not self._has_seed_method
         )
 
+    def listen_for_masks(self, layout: ActionLayout) -> None:
+        self.masks = self.masks_class(self.env, layout)
+
     def reset(self, seed: int) -> tuple[Any, Info]:
+        result = self._start(seed)
+        if isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict | None):
+            return result[0], result[1] or {}
+        return result, {}
+
+    def _start(self, seed: int) -> Any:
+        if not self._generators:
+            return self._reset(seed)
+        try:
+            result = self._generators.reset(seed, partial(self._reset, seed))
+        except (OverflowError, TypeError, ValueError):
+            if seed <= _LARGEST_C_INT:
+                raise
+            return self._start(seed & _LARGEST_C_INT)
+        if self._generators.shared:
+            self._step = partial(self._generators.step, self.env.step)
+        return result
+
+    def _reset(self, seed: int) -> Any:
         if self._seeds_in_reset:
-            result = self.env.reset(seed=seed)
-        else:
-            if hasattr(self.env, "seed"):
-                self.env.seed(seed)
-            result = self.env.reset()
-        has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
-        return result if has_info else (result, {})
+            return self.env.reset(seed=seed)
+        if self._has_seed_method:
+            self.env.seed(seed)
+        return self.env.reset()
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, Info]:
-        result = self.env.step(action)
+        result = self._step(action)
         if len(result) == 5:
             return result  # type: ignore[no-any-return]
         obs, reward, done, info = result
@@ -44,26 +99,14 @@ class Environment:
         truncated = bool(done and info.get("TimeLimit.truncated", False))
         return obs, reward, done and not truncated, truncated, info
 
-    def mask(self, obs: Any, info: Info) -> Any:
-        """The legal actions, from wherever the environment keeps them, or None."""
-        for place in (obs, info):
-            if isinstance(place, dict) and "action_mask" in place:
-                return place["action_mask"]
-        for holder in (self.env, self.core):
-            if hasattr(holder, "action_masks"):
-                return holder.action_masks()
-        return None
-
-    def render(self) -> np.ndarray | None:
+    def render(self) -> Any:
         if not hasattr(self.core, "render"):
             return None
         try:
             old_style = accepts(self.core.render, "mode")
-            picture = self.env.render(mode="rgb_array") if old_style else self.env.render()
+            return self.env.render(mode="rgb_array") if old_style else self.env.render()
         except NotImplementedError:
             return None
-        return picture if isinstance(picture, np.ndarray) else None
 
     def close(self) -> None:
-        if hasattr(self.env, "close"):
-            self.env.close()
+        close(self.env)

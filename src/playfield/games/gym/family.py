@@ -1,8 +1,6 @@
 """What a Gymnasium-like environment is, and which source plays it."""
 
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +9,17 @@ import numpy as np
 
 from playfield.core.game import Game, GameSpec
 from playfield.core.spaces import learnable
+from playfield.games.gym import dialects
 from playfield.games.gym.copies import Copies
-from playfield.games.gym.dialects import Environment
 from playfield.games.gym.making import make_environment
 from playfield.games.gym.results import blame
-from playfield.games.gym.vector import Vector, is_vector, masks_of, resets_singly
+from playfield.games.gym.trial import Trial, trial_spec
+from playfield.games.gym.vector import Vector, is_vector, resets_singly
+from playfield.games.gym.wrappers import steps_per_second, time_limit
 from playfield.games.recipe import Order, Probe, Recipe
 from playfield.games.source import Marker
 from playfield.games.zoo import source as zoo
 
-_TIMED_STEPS = 20
 _COPY_BYTES = {"mujoco": 2_000_000, "dm_control": 5_000_000, "procgen": 2_000_000}
 _ACTION_NAMES = {
     "Acrobot": "LEFT NOOP RIGHT",
@@ -33,44 +32,48 @@ _ACTION_NAMES = {
 _USUAL_COPY_BYTES = 100_000
 
 
-@contextmanager
-def _sample(recipe: Recipe) -> Iterator[Environment]:
+def examine(recipe: Recipe) -> Iterator[Probe]:
+    """All from one environment, as some games cannot be made again once one has been closed."""
     try:
-        env = Environment(make_environment(recipe))
+        env = make_environment(recipe)
         try:
-            yield env
+            yield (probe := _describe(recipe, env))
+            order = Order(recipe=recipe, spec=trial_spec(recipe, probe.spec))
+            trial = Trial(recipe, probe, _source_class(order)(order, Marker(), env))
+            yield trial.reset()
+            yield trial.play()
         finally:
-            env.close()
+            dialects.close(env)
     except (Exception, SystemExit) as error:
         raise blame(error, 0) from error
 
 
-def describe(recipe: Recipe) -> Probe:
-    with _sample(recipe) as sample:
-        env, dropped = sample.env, list[str]()
-        if hasattr(env, "possible_agents"):
-            return zoo.describe(recipe.game.name, env)
-        prefix = "single_" if is_vector(env) else ""
-        actions = learnable(getattr(env, f"{prefix}action_space"), None)
-        pad = getattr(sample.core, "buttons", ())
-        on_a_pad = isinstance(actions, gymnasium.spaces.MultiBinary) and isinstance(
-            pad, list | tuple
-        )
-        spec = GameSpec(
-            name=recipe.game.name,
-            observation_space=learnable(getattr(env, f"{prefix}observation_space"), dropped),
-            action_space=actions,
-            objectives=_objectives(sample.core),
-            action_names=tuple(_ACTION_NAMES.get(recipe.game.name.split("-")[0], "").split()),
-            buttons=tuple(map(str, pad)) if on_a_pad and actions.shape == (len(pad),) else (),
-            steps_per_second=float(getattr(env, "metadata", {}).get("render_fps") or 30),
-        )
-        if is_vector(env):
-            spec = replace(
-                spec, copies=env.num_envs, independent=False, early_reset=resets_singly(env)
-            )
+def _describe(recipe: Recipe, env: Any) -> Probe:
+    probe = (zoo.describe if hasattr(env, "possible_agents") else _describe_gym)(recipe, env)
+    spec = replace(probe.spec, steps_per_second=steps_per_second(env))
     if recipe.game.family == "gymnasium":
         spec = replace(spec, max_steps=gymnasium.spec(spec.name).max_episode_steps or 0)
+    elif not (recipe.rules.max_steps and spec.independent):
+        spec = replace(spec, max_steps=time_limit(env), applies_own_limit=True)
+    return replace(probe, spec=spec)
+
+
+def _describe_gym(recipe: Recipe, env: Any) -> Probe:
+    core, dropped = getattr(env, "unwrapped", env), list[str]()
+    prefix = "single_" if is_vector(env) else ""
+    actions = learnable(getattr(env, f"{prefix}action_space"), None)
+    pad = getattr(core, "buttons", ())
+    on_a_pad = isinstance(actions, gymnasium.spaces.MultiBinary) and isinstance(pad, list | tuple)
+    spec = GameSpec(
+        name=recipe.game.name,
+        observation_space=learnable(getattr(env, f"{prefix}observation_space"), dropped),
+        action_space=actions,
+        objectives=_objectives(core),
+        action_names=tuple(_ACTION_NAMES.get(recipe.game.name.split("-")[0], "").split()),
+        buttons=tuple(map(str, pad)) if on_a_pad and actions.shape == (len(pad),) else (),
+    )
+    if is_vector(env):
+        spec = replace(spec, copies=env.num_envs, independent=False, early_reset=resets_singly(env))
     copy_bytes = _COPY_BYTES.get(recipe.game.group, _USUAL_COPY_BYTES)
     return Probe(spec=spec, dropped=tuple(dropped), copy_bytes=copy_bytes)
 
@@ -83,34 +86,11 @@ def _objectives(env: Any) -> tuple[str, ...]:
     return tuple(map(str, getattr(env, "objectives", [f"objective_{i}" for i in range(count)])))
 
 
-def try_out(recipe: Recipe, probe: Probe) -> Probe:
-    spec = probe.spec
-    with _sample(recipe) as env:
-        if spec.seats > 1:
-            return zoo.try_out(env.env, probe)
-        obs, info = env.reset(0)
-        if not spec.independent:
-            return replace(probe, spec=replace(spec, masked=masks_of(obs, info) is not None))
-        masked = env.mask(obs, info) is not None and spec.actions.choices > 0
-        spec = replace(spec, masked=masked, extras={"lives": np.int64} if "lives" in info else {})
-        # The user's own games go to workers whatever they cost.
-        seconds = 0.0 if recipe.game.family == "user" else _step_seconds(env)
-    return replace(probe, spec=spec, step_seconds=seconds)
-
-
-def _step_seconds(env: Environment) -> float:
-    times = []
-    for _ in range(_TIMED_STEPS):
-        action = env.env.action_space.sample()
-        start = time.perf_counter()
-        _, _, terminated, truncated, _ = env.step(action)
-        times.append(time.perf_counter() - start)
-        if terminated or truncated:
-            break
-    return float(np.median(times))
+def _source_class(order: Order) -> type[Copies] | type[Vector]:
+    if order.spec.seats > 1:
+        return zoo.ZooCopies
+    return Copies if order.spec.independent else Vector
 
 
 def make(order: Order, marker: Marker) -> Game:
-    if order.spec.seats > 1:
-        return zoo.ZooCopies(order, marker)
-    return (Copies if order.spec.independent else Vector)(order, marker)
+    return _source_class(order)(order, marker)

@@ -9,14 +9,18 @@ import gymnasium
 from playfield.core import usercode
 from playfield.core.errors import BadInputError, missing_extra
 from playfield.games import names
-from playfield.games.gym.dialects import accepts
-from playfield.games.recipe import Recipe
+from playfield.games.gym.dialects import accepts, accepts_any
+from playfield.games.gym.generators import seeded_globals
+from playfield.games.gym.registrations import registered_factory
+from playfield.games.gym.wrappers import lift_time_limit
+from playfield.games.recipe import GameName, Recipe
 from playfield.games.zoo import catalogue
 
 _EXTRAS = {"box2d": "box2d", "mujoco": "mujoco"}
 
 
-def make_environment(recipe: Recipe, render: bool = False) -> Any:
+def make_environment(recipe: Recipe, render: bool = False, seed: int = 0) -> Any:
+    """`seed` is for a constructor that draws from the global generators."""
     game, arguments = recipe.game, dict(recipe.rules.arg)
     if game.group != "minigrid":
         recipe.observation("default")
@@ -29,19 +33,39 @@ def make_environment(recipe: Recipe, render: bool = False) -> Any:
         return _registered(recipe, drawing)
     if game.family == "pettingzoo":
         return _construct(catalogue.maker(game.name), drawing, game.name)
+    factory = own_factory(game)
+    if accepts(factory, "render_mode") or (render and _passes_on_render_mode(factory)):
+        arguments = drawing
+    with seeded_globals(seed):
+        make = functools.partial(_construct, factory, arguments, game.name)
+        env = game.registrations.making(make) if game.registrations else make()
+    if recipe.rules.max_steps:  # the referee applies it, so that it can lengthen a game too
+        lift_time_limit(env)
+    return env
+
+
+def own_factory(game: GameName) -> Any:
+    """What makes one of the user's own games. None for any other."""
+    if game.family != "user" or game.factory is not None:
+        return game.factory
     source, _, target = game.name.rpartition(":")
-    factory = game.factory
-    if factory is None and target.isidentifier():
-        factory = usercode.load(game.name)
-    elif factory is None:
+    with seeded_globals(0):  # so that what the file draws as it loads is the same in each worker
+        if target.isidentifier():
+            return usercode.load(game.name)
         usercode.import_module(source)
-        if target not in gymnasium.registry:
-            raise BadInputError(f"Importing {source} did not register {target}. Check the id.")
-        factory = functools.partial(gymnasium.make, target)
-    by_id = getattr(factory, "func", None) is gymnasium.make
-    if render and (by_id or accepts(factory, "render_mode")):
-        arguments.setdefault("render_mode", "rgb_array")
-    return _construct(factory, arguments, game.name)
+    if target not in gymnasium.registry:
+        raise BadInputError(f"Importing {source} did not register {target}. Check the id.")
+    return registered_factory(gymnasium.registry[target])
+
+
+def _passes_on_render_mode(factory: Any) -> bool:
+    """Through its `**options`, to `gymnasium.make` or to a base class."""
+    if getattr(factory, "func", None) in (gymnasium.make, gymnasium.make_vec):
+        return True
+    for kind in factory.__mro__ if isinstance(factory, type) else ():
+        if accepts(kind, "render_mode") or not accepts_any(kind):
+            return accepts(kind, "render_mode")
+    return False
 
 
 def _registered(recipe: Recipe, arguments: dict[str, Any]) -> Any:

@@ -7,13 +7,14 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import Future
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from playfield.core import limits
 from playfield.core.errors import BadInputError, GameError, PlayfieldError
+from playfield.games.pool import pickling
 from playfield.games.pool.memory import Layout, SharedArrays
 from playfield.games.pool.worker import MARKERS
 from playfield.games.source import Marker
@@ -27,14 +28,19 @@ _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NU
 
 def _environment(render: bool) -> dict[str, str]:
     chosen = dict.fromkeys(_ONE_THREAD, "1") | {
-        "SDL_VIDEODRIVER": "dummy",
+        # Neither opens a window, but some games draw nothing under "dummy". Only Linux's SDL is
+        # sure to have "offscreen", where a display costs milliseconds a frame if it uses OpenGL.
+        "SDL_VIDEODRIVER": "offscreen" if sys.platform == "linux" else "dummy",
+        "SDL_FRAMEBUFFER_ACCELERATION": "0",
         "SDL_AUDIODRIVER": "dummy",
         "PYGAME_HIDE_SUPPORT_PROMPT": "1",
         "PYTHONUNBUFFERED": "1",
         "PYTHONPATH": os.pathsep.join(os.path.abspath(entry) for entry in sys.path),  # noqa: PTH100
     }
     headless = sys.platform == "linux" and not os.environ.get("DISPLAY")
-    return ({"MUJOCO_GL": "osmesa"} if render and headless else {}) | dict(os.environ) | chosen
+    defaults = {"PYTHONHASHSEED": "0"}  # or a game's sets have another order in each worker
+    defaults |= {"MUJOCO_GL": "osmesa"} if render and headless else {}
+    return defaults | dict(os.environ) | chosen
 
 
 class Worker:
@@ -72,14 +78,18 @@ class Crew:
         self._workers: list[Worker] = []
         self._awaited: Worker | None = None
         self._closed = threading.Event()
+        started: Future[None] = Future()
         markers = ((count, _MARKER_CELLS), np.dtype(np.int64))
         shared = SharedArrays.reserve({**layout, MARKERS: markers})
         try:
             self.arrays = shared.attach()
-            for number, cells in enumerate(self.arrays.pop(MARKERS)):
-                self._workers.append(Worker(number, Marker(cells), shared, render))
-                self.send(number, "attach", shared, number)
-            threading.Thread(target=self._watch, name="playfield-deadline", daemon=True).start()
+            arguments = (started, self.arrays.pop(MARKERS), shared, render)
+            threading.Thread(None, self._keep, "playfield-deadline", arguments, daemon=True).start()
+            try:
+                started.result()
+            except KeyboardInterrupt:
+                started.exception()  # so that `close` finds them all
+                raise
             for number in range(count):
                 self.receive(number)
         except BaseException:
@@ -88,14 +98,28 @@ class Crew:
         finally:
             shared.release()
 
+    def _keep(
+        self, started: Future[None], markers: np.ndarray, shared: SharedArrays, render: bool
+    ) -> None:
+        """Linux ends a worker with the thread that started it, so this one lasts until `close`."""
+        try:
+            for number, cells in enumerate(markers):
+                self._workers.append(Worker(number, Marker(cells), shared, render))
+                self.send(number, "attach", shared, number)
+        except Exception as error:
+            started.set_exception(error)
+        else:
+            started.set_result(None)
+        self._watch()
+
     def send(self, number: int, method: str, *arguments: Any) -> None:
         worker = self._workers[number]
         worker.method = method
         try:
             # Only a recipe can hold the user's lambda, and plain pickle is much quicker.
-            dumps = pickle.dumps if method in ("step", "reset") else cloudpickle.dumps
+            dumps = pickle.dumps if method in ("step", "reset") else pickling.dumps
             message = dumps((method, arguments))
-        except (TypeError, pickle.PicklingError) as error:
+        except (TypeError, ValueError, RuntimeError, pickle.PicklingError) as error:
             raise BadInputError(
                 f"The game cannot be handed to a worker process: {error}. Make everything that it "
                 "needs inside its factory, or set the game's workers to 0."
@@ -159,7 +183,6 @@ class Crew:
                 worker.kill()
 
     def close(self) -> None:
-        self._closed.set()
         workers, self._workers = self._workers, []
         try:
             for worker in workers:
@@ -169,6 +192,7 @@ class Crew:
                 for worker in workers:
                     worker.process.wait(_GOODBYE_SECONDS)
         finally:
+            self._closed.set()
             for worker in workers:
                 worker.kill()
                 worker.process.wait()

@@ -34,11 +34,10 @@ _PR_SET_PDEATHSIG = 1
 class Host:
     """The calls that a parent can make."""
 
-    describe = staticmethod(local.describe)
-    try_out = staticmethod(local.try_out)
-
     def __init__(self) -> None:
         self._game: Game | None = None
+        self._examination = local.Examination()
+        self.describe, self.go_on = self._examination.describe, self._examination.go_on
 
     def attach(self, shared: SharedArrays, number: int) -> None:
         self._arrays = shared.attach()
@@ -75,6 +74,7 @@ class Host:
         return job(*arguments)
 
     def close(self) -> None:
+        self._examination.close()
         if self._game is not None:
             self._game.close()
 

@@ -35,7 +35,11 @@ class Chance:
 
 
 class FrameRules(Transform):
-    """The frame rules for a single-seat source that plays one frame a step."""
+    """The frame rules for a single-seat source that plays one frame a step.
+
+    None of them plays an action that the mask forbids. The no-ops stop, the old action does not
+    stick, and a step ends early, so that the player chooses again.
+    """
 
     @staticmethod
     def needed(rules: Rules) -> bool:
@@ -69,7 +73,11 @@ class FrameRules(Transform):
         self._held[which], self._unplayed[which] = self._noop[which], True
         step = self.inner.reset(which, seeds, levels)
         for frame in range(noops.max()):
-            step = self.inner.step(self._noop, noops > frame)
+            waiting = noops > frame
+            noops[waiting & ~self._legal(self._noop, waiting)] = frame
+            if not (waiting := noops > frame).any():
+                break
+            step = self.inner.step(self._noop, waiting)
             if step.ended.any():
                 step = self.inner.reset(step.ended, seeds, levels)
         step.reward.fill(0)
@@ -83,17 +91,27 @@ class FrameRules(Transform):
         stuck[self._unplayed, 0] &= self._first_can_stick
         self._unplayed &= ~active
         self._hurry(stuck.shape[1] - 1)
-        step = before = self._frame(actions, going & ~stuck[:, 0], going)
+        sticking = self._legal(self._held, stuck[:, 0])
+        step = before = self._frame(actions, going & ~sticking, going)
         for frame, sticks in enumerate(stuck.T[1:], 2):
             self._hurry(stuck.shape[1] - frame)
             going &= ~step.ended
-            before, step = step, self._frame(actions, going & ~sticks, going)
+            sticking = self._legal(self._held, going & sticks)
+            going = sticking | self._legal(actions, going)
+            before, step = step, self._frame(actions, going & ~sticking, going)
             step.reward += before.reward
             step.frames += before.frames
             step.moved |= before.moved
             step.terminated |= before.terminated
             step.truncated |= before.truncated
         return self._show(step, active, going, before)
+
+    def _legal(self, actions: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """Those of the marked copies that may play their action in the next frame."""
+        if (legal := self._source.now.legal) is None:
+            return among
+        rows = np.where(among[:, None], actions[:, 0], 0)  # the others' may be anything
+        return np.asarray(among & self.spec.actions.allows(legal[:, 0], rows))
 
     def _hurry(self, frames_to_come: int) -> None:
         self._source.hurried = frames_to_come > bool(self._pooled)

@@ -19,8 +19,20 @@ class Referee(Transform):
         """`fallback_steps` is the time limit of a game that would otherwise have none."""
         super().__init__(inner)
         spec, self._rules = self.spec, rules
-        # The game's own limit counts its own steps, which are our frames.
-        own_limit = -(-spec.max_steps // rules.frame_skip)
+        # The game's own limit counts its own steps, which are our frames. A mask can end a step
+        # early, and then only a count of the frames will do.
+        by_frames = spec.masked and rules.frame_skip > 1 and not rules.max_steps
+        own_limit = spec.max_steps if by_frames else -(-spec.max_steps // rules.frame_skip)
+        fallback_steps = 0 if rules.max_frames else fallback_steps
+        max_steps = rules.max_steps or own_limit or fallback_steps
+        self._step_limit, frame_limits = max_steps, [rules.max_frames]
+        if spec.applies_own_limit:
+            self._step_limit = rules.max_steps or (
+                fallback_steps and max(fallback_steps, own_limit)
+            )
+        elif by_frames:
+            frame_limits.append(spec.max_steps)
+        self._frame_limit = min(filter(None, frame_limits), default=0)
         added = {
             "raw_reward": np.float64,
             "score": np.float64,
@@ -29,7 +41,7 @@ class Referee(Transform):
         }
         self.spec = replace(
             spec,
-            max_steps=rules.max_steps or own_limit or (0 if rules.max_frames else fallback_steps),
+            max_steps=max_steps,
             steps_per_second=spec.steps_per_second / rules.frame_skip,
             extras={**spec.extras, **added},
         )
@@ -81,7 +93,7 @@ class Referee(Transform):
             step.terminated[step.moved & ((score <= low) | (score >= high))] = True
         if rules.end_lives is not None:
             step.terminated[step.extras["life_lost"] & (self._lives <= rules.end_lives)] = True
-        for limit, used in ((self.spec.max_steps, self._length), (rules.max_frames, self._frames)):
+        for limit, used in ((self._step_limit, self._length), (self._frame_limit, self._frames)):
             if limit:
                 step.truncated[step.moved & (used >= limit)] = True
         step.truncated &= ~step.terminated

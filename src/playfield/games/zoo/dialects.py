@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from playfield.games.gym.dialects import Environment, Info
+from playfield.games.gym.masks import AgentMasks
 
 
 @dataclass
@@ -14,27 +15,35 @@ class Round:
     """Of those who must choose next, and of those who have just gone out."""
     due: list[Any] = field(default_factory=list)
     rewards: dict[Any, Any] = field(default_factory=dict)
+    returned: list[Any] = field(default_factory=list)
+    """Those who were out, and are back."""
 
 
 class Zoo(Environment):
-    def __init__(self, env: Any) -> None:
-        super().__init__(env)
+    masks_class = AgentMasks
+
+    def __init__(self, env: Any, own_factory: Any = None) -> None:
+        super().__init__(env, own_factory)
         self.turn_based, self.agents = hasattr(env, "agent_iter"), list(env.possible_agents)
         self.out: dict[Any, bool] = {}
         """For each agent that has left the game, whether a time limit was why."""
 
     def begin(self, seed: int) -> Round:
         self.out.clear()
-        result = self.env.reset(seed=seed)
-        return self._next_turn(Round()) if self.turn_based else self._everyone(Round(), *result)
+        if self.turn_based:
+            self._start(seed)
+            return self._next_turn(Round())
+        return self._everyone(Round(), *self.reset(seed))
 
     def play(self, actions: dict[Any, Any]) -> Round:
         if self.turn_based:
-            self.env.step(actions[self.env.agent_selection])
+            self._step(actions[self.env.agent_selection])
             return self._next_turn(Round(rewards=dict(self.env.rewards)))
-        obs, rewards, terminated, truncated, infos = self.env.step(actions)
-        self.out |= {a: not terminated[a] for a in terminated if terminated[a] or truncated[a]}
-        return self._everyone(Round(rewards=rewards), obs, infos)
+        obs, rewards, terminated, truncated, infos = self._step(actions)
+        gone = {a: not terminated[a] for a in terminated if terminated[a] or truncated.get(a)}
+        back = [a for a in self.out if a not in gone and a in obs and a in self.env.agents]
+        self.out = {a: cut for a, cut in self.out.items() if a not in back} | gone
+        return self._everyone(Round(rewards=rewards, returned=back), obs, infos)
 
     def _everyone(self, now: Round, obs: dict[Any, Any], infos: dict[Any, Info]) -> Round:
         now.sights = {agent: (obs[agent], infos.get(agent, {})) for agent in obs}
@@ -48,7 +57,8 @@ class Zoo(Environment):
             now.sights[agent] = env.observe(agent), env.infos.get(agent, {})
             if env.terminations[agent] or env.truncations[agent]:
                 self.out[agent] = not env.terminations[agent]
-                env.step(None)
+                self._step(None)
             else:
                 now.due = [agent]
+                now.returned = [agent] * (self.out.pop(agent, None) is not None)
         return now
