@@ -6,6 +6,7 @@ from gymnasium.utils.env_checker import check_env
 
 import playfield
 from playfield.api.games import check
+from playfield.arena import conformance
 from playfield.games.builtin.registry import BUILT_IN, kernel_of
 from tests.helpers import PROBES
 
@@ -72,3 +73,15 @@ def test_check_passes_a_sound_game_with_notes(cli):
         "ending",
         "drawing",
     ]
+
+
+def test_check_shows_the_value_that_is_outside_and_repeats_its_flags(cli):
+    flags = ["--game.arg", "offset=1.0000001", "--game.workers=0"]
+    result = cli("check", f"{PROBES}:OutOfBounds", *flags)
+    assert "held 1.0000001 at [0], where its space allows 0.0 to 1.0." in result.out
+    assert result.err.endswith(f"OutOfBounds {' '.join(flags)}\n")
+
+
+def test_check_says_how_far_it_has_got_with_a_slow_game(cli, monkeypatch):
+    monkeypatch.setattr(conformance, "_QUIET_SECONDS", 0)
+    assert "Checking seeding: step 2 of at most 600." in cli("check", "cartpole").err

@@ -49,3 +49,12 @@ def test_memory_levels_off_over_many_clips_and_many_frames(name):
 
     before = record(20, 3)
     assert max(record(200, 3), record(1, 600)) - before < 30e6
+
+
+@pytest.mark.parametrize("name", ["pong-12:30.mp4", "pipe:1.gif"])
+def test_a_fast_game_keeps_its_speed_in_a_file_of_any_name(name):
+    with video_writer(Path(name), 100) as add:
+        for shade in range(100):
+            add(np.full((8, 8, 3), shade, np.uint8))
+    with Path(name).open("rb") as file, av.open(file) as video:
+        assert video.duration / av.time_base == pytest.approx(1, abs=0.05)

@@ -2,13 +2,19 @@ import json
 import os
 import pty
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pygame
 import pytest
+from gymnasium.spaces import Discrete
 from PIL import Image
 
 import playfield
+from playfield.core.game import GameSpec
+from playfield.ui.viewer import action_name
+from playfield.ui.window import Panel, Window
 from tests.helpers import PLAYFIELD, frames_of, quick_train
 
 
@@ -97,3 +103,21 @@ def test_a_script_can_read_the_screen_the_ram_and_the_lives():
         playfield.evaluate("mine.py", "breakout", episodes=3, game_settings=settings).lengths
         == [5] * 3
     )
+
+
+def test_the_terminal_says_which_games_it_can_show(cli):
+    assert cli("play", "cartpole", "--terminal").err.startswith("--terminal can show only")
+
+
+def test_a_move_is_shown_as_it_was_typed():
+    spec = GameSpec(name="", observation_space=Discrete(1), action_space=Discrete(200, start=5))
+    assert action_name(spec, np.array([8]), typed=True) == "9"
+    assert action_name(spec, np.array([118])) == "123"
+
+
+def test_the_window_needs_nothing_that_mainline_pygame_lacks(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.delattr(pygame, "Window")
+    with closing(Window("test")) as window:
+        window.draw(np.full((9, 9, 3), 200, np.uint8), Panel({"score": "1"}))
+        assert pygame.display.get_surface().get_at((300, 300))[:3] == (200, 200, 200)

@@ -41,8 +41,13 @@ def play_by_hand(
     recipe = plain_recipe(look_up(game), game_settings, settings.levels)
     spec = (probe := probe_game(recipe)).spec
     guide, path = key_guide(spec), new_log_path(spec.name, log_to)
-    if len(recipe.levels) > 1 or (terminal and not spec.board):
-        raise BadInputError("Name one level at most. --terminal is for tictactoe and connect-four.")
+    if len(recipe.levels) > 1:
+        raise BadInputError("A person plays one level at a time. Name one with --levels.")
+    if terminal and not spec.board:
+        raise BadInputError(
+            f"--terminal can show only tictactoe and connect-four, not {game}. "
+            "Leave it out, to play in a window."
+        )
     if not spec.board:
         need_display("Only tictactoe and connect-four can be played in the terminal.")
     opponents = opponents_for(settings.opponents, spec, recipe)
@@ -76,5 +81,5 @@ def play_by_hand(
                 stack.enter_context(closing(Window(spec.name))), spec.steps_per_second, guide
             )
             pairing = replace(pairing, agent=Contestant("you", Keyboard(viewer, spec)))
-            show(played, pairing, settings, [keep, Commentary(viewer, spec, ())])
+            show(played, pairing, settings, [keep, Commentary(viewer, spec, (), typed=True)])
     return log, path

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from playfield.api.pairing import AgentLike, Pairing, pair
 from playfield.api.scoring import score_pairing, scoring_settings
@@ -153,7 +154,10 @@ def _names(pairing: Pairing, spec: GameSpec) -> Sequence[str]:
         return ("left", "straight", "right")
     if spec.board:
         return [str(move + 1) for move in range(spec.actions.choices)]
-    return (view and spelt_out(view.settings.buttons)) or spec.buttons or spec.action_names
+    names = (view and spelt_out(view.settings.buttons)) or spec.buttons or spec.action_names
+    if not names and isinstance(space := spec.action_space, spaces.Discrete):
+        return [str(action) for action in range(space.start, space.start + space.n)]
+    return names
 
 
 class _Latest:

@@ -1,6 +1,8 @@
 """The checks that every game must pass. `playfield check` runs them on the user's game."""
 
-from collections.abc import Callable, Iterator
+import logging
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,8 +14,12 @@ from playfield.core.game import Game, Step
 from playfield.core.seeding import Streams, derive
 from playfield.games.build import choose_workers, open_game, probe_game
 from playfield.games.recipe import Probe, Recipe
+from playfield.games.transforms.base import Transform
+
+log = logging.getLogger("playfield")
 
 _COPIES = 2
+_QUIET_SECONDS = 3
 _STEPS = 300
 _STEPS_TO_AN_END = 5000
 _SEEDING_CURE = (
@@ -27,6 +33,25 @@ class Finding:
     check: str
     result: Literal["ok", "note", "failed"]
     advice: str = ""
+
+
+class _Announcing(Transform):
+    """Says what is being checked, and how far it has got, whenever that takes a while."""
+
+    def __init__(self, inner: Game) -> None:
+        super().__init__(inner)
+        self._said = time.monotonic()
+
+    def begin(self, check: str, most_steps: int) -> Game:
+        self._check, self._most, self._steps = check, most_steps, 0
+        return self
+
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        self._steps += 1
+        if (now := time.monotonic()) - self._said >= _QUIET_SECONDS:
+            self._said, steps = now, f"{self._steps:,} of at most {self._most:,}"
+            log.info("Checking %s: step %s.", self._check, steps)
+        return super().step(actions, active)
 
 
 class _Player:
@@ -71,8 +96,12 @@ def _stays_in_its_spaces(game: Game) -> Finding:
         for name, box in boxes.items():
             values = step.obs[name]
             if (outside := (values < box.low) | (values > box.high)).any():
+                place = tuple(np.argwhere(outside)[0].tolist())
+                within = place[2:]
+                # `!s` gives the fewest digits that tell a float from its neighbours.
                 advice = (
-                    f"Observation '{name}' held {values[outside][0]:g}, which is outside {box}. "
+                    f"Observation '{name}' held {values[place]!s} at {list(within)}, where its "
+                    f"space allows {box.low[within]!s} to {box.high[within]!s}. "
                     "Widen the space or clip the observation."
                 )
                 return Finding("spaces", "failed", advice)
@@ -141,13 +170,15 @@ def check_game(recipe: Recipe) -> list[Finding]:
     """Stops at a fault that makes the later checks meaningless."""
     findings: list[Finding] = []
     try:
+        log.info("Checking %s with random play.", recipe.game.name)
         probe = probe_game(recipe)
-        with _open(recipe, probe, render=False) as game:
-            findings.append(_stays_in_its_spaces(game))
-            findings.append(seeding := _follows_its_seed(game))
-            repeatable: list[Callable[[Game], Finding]] = [_keeps_copies_apart, _restores]
-            findings += [check(game) for check in repeatable if seeding.result == "ok"]
-            findings.append(_ends(game))
+        with _Announcing(_open(recipe, probe, render=False)) as game:
+            findings.append(_stays_in_its_spaces(game.begin("spaces", _STEPS)))
+            findings.append(seeding := _follows_its_seed(game.begin("seeding", 2 * _STEPS)))
+            if seeding.result == "ok":
+                findings.append(_keeps_copies_apart(game.begin("copies", 2 * _STEPS)))
+                findings.append(_restores(game.begin("resume", _STEPS)))
+            findings.append(_ends(game.begin("ending", _STEPS_TO_AN_END)))
         with _open(recipe, probe, render=True) as game:
             findings.append(_draws(game))
     except GameError as error:

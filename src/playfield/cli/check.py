@@ -20,6 +20,6 @@ def run(arguments: Namespace) -> Result:
     return Result(
         {"passed": passed, "checks": [dataclasses.asdict(finding) for finding in findings]},
         "\n".join(f"{f.result:<7} {f.check:<8} {f.advice}".rstrip() for f in findings),
-        command("train" if passed else "check", arguments.game),
+        command("train" if passed else "check", arguments.game, *arguments.section_words),
         status=0 if passed else 1,
     )

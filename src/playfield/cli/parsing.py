@@ -67,7 +67,7 @@ class Parser(argparse.ArgumentParser):
             self.add_argument(f"--{section}.KEY", metavar="VALUE", help=text)
 
     def read(self, words: Sequence[str]) -> argparse.Namespace:
-        settings, rest = self._take_sections(list(words))
+        settings, rest, typed = self._take_sections(list(words))
         if wants_help := bool({"-h", "--help"} & set(rest)):
             for action in self._actions:
                 action.required = False
@@ -82,6 +82,7 @@ class Parser(argparse.ArgumentParser):
                 f"`{self.prog}` does not take {unknown[0]}.{close} See `{self.prog} --help`."
             )
         vars(arguments).update({f"{section}_settings": settings[section] for section in settings})
+        arguments.section_words = typed  # for a next command to repeat
         return arguments
 
     def _flags(self) -> list[str]:
@@ -93,9 +94,11 @@ class Parser(argparse.ArgumentParser):
         dotted = [flag(f"{section}.", key) for section in self._sections for key in keys[section]]
         return [name for name in self._option_string_actions if "." not in name] + dotted
 
-    def _take_sections(self, words: list[str]) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    def _take_sections(
+        self, words: list[str]
+    ) -> tuple[dict[str, dict[str, Any]], list[str], list[str]]:
         settings: dict[str, dict[str, Any]] = {section: {} for section in self._sections}
-        rest = []
+        rest, typed = [], []
         while words:
             word = words.pop(0)
             section, dot, key = word.removeprefix("--").partition(".")
@@ -103,15 +106,16 @@ class Parser(argparse.ArgumentParser):
                 rest.append(word)
                 continue
             key, equals, value = key.partition("=")
+            typed.append(word)
             if not equals and words and not words[0].startswith("--") and words[0] != "-h":
-                value = words.pop(0)
+                typed.append(value := words.pop(0))
             elif not equals:  # a switch on its own
                 key, value = (key[3:], "false") if key.startswith("no-") else (key, "true")
             if (section, key) == ("game", "arg"):
                 settings[section].setdefault("arg", {}).update([_argument(value)])
             else:
                 settings[section][key] = value
-        return settings, rest
+        return settings, rest, typed
 
 
 def _argument(text: str) -> tuple[str, Any]:

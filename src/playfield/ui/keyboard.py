@@ -53,9 +53,10 @@ class Keyboard:
     def act(self, sight: Sight, memory: Arrays) -> Decision:
         if self._spec.buttons:
             down = self._window.held | set(self._window.take())
-            return Decision(
-                np.array([[_KEYS.get(b) in down for b in self._spec.buttons]], int), memory
-            )
+            held = np.array([[_KEYS.get(button) in down for button in self._spec.buttons]], int)
+            if sight.legal is not None:
+                held = self._spec.actions.made_legal(sight.legal[:1], held)
+            return Decision(held, memory)
         legal = np.ones(self._spec.actions.choices, bool) if sight.legal is None else sight.legal[0]
         while (choice := self._choice()) is None or not (
             0 <= choice < len(legal) and legal[choice]

@@ -16,7 +16,11 @@ from playfield.ui.viewer import Viewer, action_name, bars_for
 class Commentary:
     """Of the first agent, which moves on by one seat for each game."""
 
-    def __init__(self, viewer: Viewer, spec: GameSpec, names: Sequence[str]) -> None:
+    def __init__(
+        self, viewer: Viewer, spec: GameSpec, names: Sequence[str], typed: bool = False
+    ) -> None:
+        """`typed` says that a person is making the moves."""
+        self._typed = typed
         self._viewer, self._spec, self._names = viewer, spec, names
         self._score, self._action, self._last = 0.0, "-", ""
 
@@ -25,7 +29,7 @@ class Commentary:
         seat = moment.first_game % spec.seats
         self._score = 0.0 if step.fresh[0] else self._score + step.reward[0, seat].sum()
         if moment.moves is not None and moment.movers is not None and moment.movers[0, seat]:
-            self._action = action_name(spec, moment.moves[0, seat])
+            self._action = action_name(spec, moment.moves[0, seat], self._typed)
         facts = {"score": f"{self._score:,.6g}"}
         if step.extras.get("lives", [0])[0]:
             facts["lives"] = str(step.extras["lives"][0])

@@ -32,7 +32,12 @@ def check_video_path(path: Path) -> None:
 def video_writer(path: Path, frames_per_second: float) -> Iterator[Callable[[np.ndarray], None]]:
     """Gives a function that adds an RGB picture. The file appears only once it is whole."""
     name, codec, pixels = _FORMATS[path.suffix.lower()]
-    with replacing(path) as partial, av.open(str(partial), "w", format=name) as container:
+    # Given a name, FFmpeg would take whatever comes before a colon for a protocol.
+    with (
+        replacing(path) as partial,
+        partial.open("wb") as file,
+        av.open(file, "w", format=name) as container,
+    ):
         encoder = _Encoder(container, codec, pixels, frames_per_second)
         yield encoder.add
         container.mux(encoder.stream.encode())
@@ -40,16 +45,20 @@ def video_writer(path: Path, frames_per_second: float) -> Iterator[Callable[[np.
 
 class _Encoder:
     def __init__(self, container: Any, codec: str, pixels: str, frames_per_second: float) -> None:
-        self._container, self._frames = container, 0
+        self._container, self._frames, self._pictures = container, 0, 0
         self._is_gif = codec == "gif"
-        # Viewers play a GIF that is any faster very slowly.
+        # Viewers play a GIF that is any faster very slowly, so it leaves some pictures out.
         rate = min(frames_per_second, _FASTEST_GIF) if self._is_gif else frames_per_second
+        self._kept_share = rate / frames_per_second
         self._rate = Fraction(rate).limit_denominator(1000)
         options = {} if self._is_gif else {"crf": "18", "preset": "veryfast"}
         self.stream = container.add_stream(codec, self._rate, options)
         self.stream.pix_fmt, self.stream.codec_context.thread_count = pixels, 1
 
     def add(self, picture: np.ndarray) -> None:
+        self._pictures += 1
+        if (self._pictures - 1) * self._kept_share < self._frames:
+            return
         zoom = -(-_SMALLEST_SIDE // max(picture.shape[:2]))
         picture = picture.repeat(zoom, axis=0).repeat(zoom, axis=1)
         # H.264 needs even sides.

@@ -13,12 +13,16 @@ _KEYS = {"P": "pause", "N": "one step", "+  -": "faster, slower", "Esc": "quit"}
 _SPEEDS = {"=": 2, "+": 2, "[+]": 2, "-": 0.5, "[-]": 0.5}
 
 
-def action_name(spec: GameSpec, action: np.ndarray) -> str:
+def action_name(spec: GameSpec, action: np.ndarray, typed: bool = False) -> str:
+    """A person types moves from 1, and boards are numbered so too."""
     if spec.buttons:
         return "+".join(np.array(spec.buttons)[action > 0]).lower() or "none"
     if spec.action_names and spec.actions.width == 1:
         return spec.action_names[int(action[0])].lower()
-    return " ".join(f"{value:.2g}" for value in action + bool(spec.board))
+    layout = spec.actions
+    values = action + (1 if typed or spec.board else layout.origin)
+    choices, rest = np.split(values, [len(layout.sizes)])
+    return " ".join([*(f"{value:.0f}" for value in choices), *(f"{value:.3g}" for value in rest)])
 
 
 def bars_for(thoughts: Arrays, names: Sequence[str], objectives: Sequence[str]) -> list[Bars]:

@@ -48,6 +48,18 @@ def need_display(cure: str) -> None:
         raise BadInputError(f"There is no display to open a window on. {cure}")
 
 
+class _Display:
+    """Mainline pygame has only its one display, where pygame-ce has `Window`."""
+
+    def __init__(self, title: str, size: tuple[int, int], resizable: bool) -> None:
+        import pygame
+
+        pygame.display.set_mode(size, pygame.RESIZABLE * resizable)
+        pygame.display.set_caption(title)
+        self.get_surface, self.flip = pygame.display.get_surface, pygame.display.flip
+        self.destroy = pygame.display.quit
+
+
 class Window:
     def __init__(self, title: str) -> None:
         try:
@@ -55,9 +67,10 @@ class Window:
         except ImportError as error:
             raise missing_extra("A window", "window") from error
         self._pygame: Any = pygame
+        kind: Any = getattr(pygame, "Window", _Display)
         try:
             pygame.display.init()
-            self._window = pygame.Window(f"Playfield: {title}", _SIZE, resizable=True)
+            self._window = kind(f"Playfield: {title}", _SIZE, resizable=True)
         except pygame.error as error:
             raise BadInputError(
                 f"The window could not be opened: {error}. Check DISPLAY."
@@ -98,7 +111,7 @@ class Window:
 
     def draw(self, picture: np.ndarray, panel: Panel) -> None:
         pygame, screen = self._pygame, self._window.get_surface()
-        width, height = screen.get_size()
+        width, height = map(max, screen.get_size(), _SMALLEST)
         screen.fill(_BACK)
         stage = pygame.Rect(0, 0, width - _PANEL, height).inflate(-2 * _MARGIN, -2 * _MARGIN)
         image = pygame.image.frombuffer(np.ascontiguousarray(picture), picture.shape[1::-1], "RGB")
@@ -106,7 +119,7 @@ class Window:
         # Small pictures keep their sharp pixels.
         scale = (
             pygame.transform.scale
-            if area.width >= 2 * image.width
+            if area.width >= 2 * image.get_width()
             else pygame.transform.smoothscale
         )
         screen.blit(scale(image, area.size), area)
@@ -125,9 +138,10 @@ class Window:
         self._window.flip()
 
     def _row(self, screen: Any, font: Any, name: str, value: str, y: int) -> None:
-        screen.blit(font.render(name, True, _DIM), (screen.width - _PANEL + _MARGIN, y))
+        width = max(screen.get_width(), _SMALLEST[0])
+        screen.blit(font.render(name, True, _DIM), (width - _PANEL + _MARGIN, y))
         text = font.render(value[-26:], True, _TEXT)
-        screen.blit(text, text.get_rect(topright=(screen.width - _MARGIN, y)))
+        screen.blit(text, text.get_rect(topright=(width - _MARGIN, y)))
 
     def _bars(self, screen: Any, bars: Bars, left: int, y: int, line: int) -> int:
         if line < 12:  # no room
