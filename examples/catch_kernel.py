@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
-from numba import njit
 
+from playfield.core.jit import jit
 from playfield.games.builtin.canvas import Canvas
 from playfield.games.builtin.kernel import Kernel, Observation, uniform
 
@@ -23,14 +23,14 @@ def allocate(copies: int) -> Catch:
     return Catch(*np.zeros((3, copies), np.int64), np.zeros(copies, np.uint64))
 
 
-@njit(cache=True)
+@jit
 def reset(state: Catch, which: np.ndarray) -> None:
     for i in np.flatnonzero(which):
         state.column[i] = int(uniform(state.rng, i, 0.0, WIDTH))
         state.row[i], state.paddle[i] = 0, WIDTH // 2
 
 
-@njit(cache=True)
+@jit
 def step(
     state: Catch, action: np.ndarray, active: np.ndarray, reward: np.ndarray, terminated: np.ndarray
 ) -> None:

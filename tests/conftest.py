@@ -13,6 +13,7 @@ from playfield.agents import registered
 from playfield.algos.registry import ALGOS
 from playfield.cli.main import main
 from playfield.games import names
+from playfield.runs import sitting
 
 gc.set_threshold(50_000, 20)  # or walking torch's and numba's objects takes a tenth of the time
 settings.register_profile(
@@ -51,6 +52,13 @@ def _in_a_new_folder_and_leaving_no_process(tmp_path, monkeypatch):
     for process in left:
         process.kill()
     assert not left
+
+
+@pytest.fixture(autouse=True)
+def _without_the_final_evaluation(request, monkeypatch):
+    """Its whole games would take far longer than the few steps that most tests train for."""
+    if "evaluates" not in request.keywords:
+        monkeypatch.setattr(sitting._Sitting, "_evaluated", lambda _, run, signals: run)
 
 
 @dataclass

@@ -33,7 +33,7 @@ def quick_train(game, steps=256, *, game_settings=None, algo_settings=None, **op
         steps=steps,
         game_settings={"copies": 4, **HERE, **(game_settings or {})},
         algo_settings={"rollout": 16, "epochs": 1, **(algo_settings or {})},
-        **{"seed": 0, "cores": 1, **options},
+        **{"seed": 0, "cores": 1, "evaluate": False, **options},
     )
 
 
@@ -108,6 +108,7 @@ def assert_same_runs(first, second):
 
 
 def start(*words):
+    words += ("--no-evaluate",) * (words[0] in ("train", "sweep", "teach"))
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen([*PLAYFIELD, *map(str, words)], text=True, **pipes)
 

@@ -28,7 +28,7 @@ def set_rule(run, **rule):
         ("pong", "ppo", {}, {}),
         ("CartPole-v1", "ppo", {"previous": True, "history": 2}, {"memory": "lstm"}),
         ("Taxi-v4", "ppo", {}, {}),
-        ("Pendulum-v1", "ppo", {"stack": 2}, {}),
+        ("Hopper-v5", "ppo", {"stack": 2}, {}),
         pytest.param("runner", "rainbow", {}, {"learn_after": 200}, marks=pytest.mark.slow),
     ],
 )

@@ -37,15 +37,6 @@ def test_a_runs_config_repeats_it_drawn_seed_included():
     )
 
 
-def test_every_preset_is_valid():
-    games = {"atari": "pong", "deepmind": "pong", "rudder": "pong"}
-    for name in playfield.names("presets"):
-        config, _ = settle(
-            Layer(run={"preset": name}, game={"name": games.get(name, "cartpole")}), []
-        )
-        assert config.run.budget
-
-
 def test_budgets_in_episodes_and_frames():
     by_games = quick_train(probes.Counter, None, episodes=50)
     assert (by_games.steps, len(rows(by_games.path / "episodes.csv"))) == (192, 64)

@@ -20,7 +20,7 @@ class ActorCritic(nn.Module):
     ) -> None:
         super().__init__()
         self.settings, self.is_own = settings, own is not None
-        self.inputs = Inputs(view, settings.network == "board")
+        self.inputs = Inputs(view, settings if own is None else None)
         count = 1 if settings.shared else 2
         towers = [Tower(self.inputs.shapes, settings, own) for _ in range(count)]
         self.towers = nn.ModuleList(towers)

@@ -8,11 +8,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.lib.stride_tricks import sliding_window_view
 
+from playfield.agents.padding import covered_side
 from playfield.agents.settings import BrainSettings
 from playfield.core.game import Arrays
 from playfield.games.transforms.view import View
 
 _KERNELS = ((8, 4), (4, 2))
+_TWO_LAYERS = 20  # the shortest side that has room for both
 _VARIANCE_FLOOR = np.float32(1e-3)
 _CLIP = 10
 _LAST_GAIN = 0.1
@@ -62,8 +64,15 @@ class Brain:
             np.put_along_axis(flags, values + (np.cumsum(part.nvec) - part.nvec), 1, axis=1)
             return flags
         if values.ndim == 4:
+            values = self._padded(values) if self.settings.pad else values
             return values.transpose(0, 2, 3, 1).astype(np.float32, order="C") / 255
         return values
+
+    def _padded(self, pictures: np.ndarray) -> np.ndarray:
+        sides, kernels = pictures.shape[2:], _KERNELS[: len(self.settings.channels)]
+        kernels = kernels[:1] if covered_side(min(sides), kernels[:1]) < _TWO_LAYERS else kernels
+        spare = [(0, covered_side(side, kernels) - side) for side in sides]
+        return np.pad(pictures, [(0, 0), (0, 0), *spare]) if np.any(spare) else pictures
 
     def _usual(self, name: str) -> tuple[np.ndarray, np.ndarray] | None:
         if not self.view.settings.normalise or isinstance(
@@ -71,15 +80,19 @@ class Brain:
         ):
             return None
         values = self._floats(name, self.reference[name])
-        variance = values.var(axis=0) if values.ndim == 2 else values.var(axis=0).mean()
-        return values.mean(axis=0), 1 / np.sqrt(np.where(variance > 1e-10, variance, np.float32(1)))
+        exact = self.view.readings.get(name) in ("numbers", "heatmap")
+        origin = values[0] * exact  # so that what never changes has no variance at all
+        variance = (values - origin).var(axis=0)
+        variance = variance if values.ndim == 2 else variance.mean()
+        variance = np.where(variance > (0 if exact else 1e-10), variance, np.float32(1))
+        return origin + (values - origin).mean(axis=0), 1 / np.sqrt(variance)
 
     def read(self, seen: Arrays) -> Arrays:
         parts = {name: self._floats(name, values) for name, values in seen.items()}
         for name, usual in self._scaling.items():
             if usual:
                 parts[name] = ((parts[name] - usual[0]) * usual[1]).clip(-_CLIP, _CLIP)
-        return parts
+        return {name: part.astype(np.float32, copy=False) for name, part in parts.items()}
 
     def first_weights(self, noise: np.ndarray) -> np.ndarray:
         """From standard normal numbers. Each unit starts with weights of about unit length."""

@@ -39,15 +39,18 @@ class BySeat:
         actions: Any = 0
         for seat in np.unique(sight.seat[sight.playing]).tolist():
             policy, rows = self.policies[seat], sight.playing & (sight.seat == seat)
-            greedy = policy.greedy if self.greedy is None else self.greedy
-            decision = replace(policy, greedy=greedy, epsilon=self.epsilon).act(
+            decision = self._ruled(policy).act(
                 replace(sight, playing=rows, fresh=sight.fresh & rows), share_of(memory, seat)
             )
             actions = np.where(rows[:, None], decision.actions, actions)
         return Decision(actions, memory)
 
+    def _ruled(self, policy: Any) -> Any:
+        greedy = policy.greedy if self.greedy is None else self.greedy
+        return replace(policy, greedy=greedy, epsilon=self.epsilon)
+
     def state(self) -> Tree:
-        states = [policy.state() for policy in self.policies]
+        states = [self._ruled(policy).state() for policy in self.policies]
         return {
             "kind": KIND,
             "weights": _joined([s.pop("weights") for s in states]),

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor, nn
 
 from playfield.agents import compiled_layers
 from playfield.agents.convolutions import Convolutions
 from playfield.agents.heads import AtomsHead
+from playfield.agents.inputs import Motion, ScaledPicture
 from playfield.agents.products import LANES, Axis, add_products, compile_products
 from playfield.core.game import Arrays
+from playfield.core.jit import jit
 
 # Pictures taken through the dense layers together. Being fixed, one code serves any batch.
 _ROWS = 16
@@ -24,6 +25,8 @@ _ROWS = 16
 def can_compile(network: Any) -> bool:
     settings, body = network.settings, network.towers[0].body
     if not network.inputs.keeps_bytes or network.memory_size:
+        return False
+    if not all(isinstance(stage, ScaledPicture | Motion) for stage in network.inputs):
         return False
     (reader, *others), dense = body.readers, body.dense
     return (
@@ -73,8 +76,8 @@ class CompiledActor:
     def outputs(self, obs: Arrays) -> np.ndarray:
         """The logits with the value below them, [options + 1, rows]."""
         (pictures,) = obs.values()
-        assert pictures.shape[1:] == self._stage.shape, "or the code would read the wrong memory"
         pixels = tuple(self._stage.pixels(torch.from_numpy(pictures)))
+        assert pixels[0].shape[1:] == self._stage.shape, "or the code would read the wrong memory"
         layers = tuple(map(tuple, self._layers))  # numba is slow to take in named tuples
         heads = _heads(pixels, self._convolutions, self._basis, layers, self._norm, self._codes)
         if self._atoms is not None:
@@ -88,7 +91,7 @@ def _waves_code(basis: np.ndarray, channels: int) -> int:
     return compile_products(summed, Axis(waves, channels, places), channels) if waves else 0
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def _heads(
     pixels: Any, convolutions: Any, basis: np.ndarray, layers: Any, norm: Any, codes: Any
 ) -> np.ndarray:
@@ -114,13 +117,13 @@ def _heads(
     return heads[: len(frames)]
 
 
-@njit(cache=True)
+@jit
 def _copy(source: np.ndarray, out: np.ndarray) -> None:
     for k in range(len(out)):  # as a slice's assignment does not vectorise
         out[k] = source[k]
 
 
-@njit(cache=True, fastmath={"reassoc"}, error_model="numpy")
+@jit(fastmath={"reassoc"}, error_model="numpy")
 def _normalise_and_rectify(x: np.ndarray, gain: np.ndarray, bias: np.ndarray, floor: float) -> None:
     mean = squares = np.float32(0)
     for k in range(len(x)):
@@ -134,7 +137,7 @@ def _normalise_and_rectify(x: np.ndarray, gain: np.ndarray, bias: np.ndarray, fl
         x[k] = np.float32(0) if total < 0 else total
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@jit(nogil=True, error_model="numpy")
 def _put_mean_first(logits: np.ndarray, atoms: np.ndarray) -> None:
     for row in logits:
         top, total, weighed = row[: len(atoms)].max(), 0.0, 0.0

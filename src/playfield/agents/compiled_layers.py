@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor, nn
 
 from playfield.agents.convolution_code import Shape, forward_code, picture_code, weights_code
 from playfield.agents.motion import Pixels, fill
 from playfield.agents.products import LANES, add_products
+from playfield.core.jit import jit
 from playfield.core.state import split_rows
 
 PerLayer = tuple[np.ndarray, ...]
@@ -25,7 +25,7 @@ Layers = tuple[np.ndarray, PerLayer, PerLayer]
 _SHARES_A_THREAD = 4
 
 
-@njit(cache=True)
+@jit
 def _aligned(size: int) -> np.ndarray:
     """Zeros that start at a cache line, as vectors that straddle two are a fifth slower."""
     floats = np.zeros(size + LANES, np.float32)
@@ -33,7 +33,7 @@ def _aligned(size: int) -> np.ndarray:
     return floats[start : start + size]
 
 
-@njit(cache=True)
+@jit
 def _rectify(sums: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
     """The sums are cleared for the next picture."""
     for k in range(len(sums)):
@@ -41,7 +41,7 @@ def _rectify(sums: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
         out[k] = np.float32(0) if total < 0 else total  # max would hide a NaN
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def forward(pixels: Any, layers: Layers, outs: Sequence[np.ndarray]) -> None:
     """An array of `outs` with one row is used again for each picture."""
     (frames, mean, scale), (codes, weights, biases) = pixels, layers
@@ -58,7 +58,7 @@ def forward(pixels: Any, layers: Layers, outs: Sequence[np.ndarray]) -> None:
             given = out
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def _backward(
     pixels: Any,
     codes: tuple[np.ndarray, np.ndarray],

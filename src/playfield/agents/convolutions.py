@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from playfield.agents.compiled_layers import features_of
 from playfield.agents.motion import Pixels, on_cpu
+from playfield.agents.padding import covered_side
 from playfield.agents.products import LANES
 from playfield.agents.settings import TowerSettings
 from playfield.core.errors import BadInputError
@@ -24,6 +25,12 @@ def reads_pixels(settings: TowerSettings) -> bool:
     """Whether its convolutions can run as compiled layers."""
     widths = settings.channels or CHANNELS[settings.network]
     return settings.network in _KERNELS and not any(wide % LANES for wide in widths)
+
+
+def padded_shape(shape: tuple[int, ...], settings: TowerSettings) -> tuple[int, ...]:
+    """Of the pictures [C, H, W] that the convolutions take."""
+    kernels = _KERNELS.get(settings.network, ()) if settings.pad else ()
+    return shape[0], *(covered_side(side, kernels) for side in shape[1:])
 
 
 class _Residual(nn.Module):

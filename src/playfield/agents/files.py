@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from playfield.agents.migrations import agent_1
 from playfield.core.errors import BadInputError
 from playfield.core.game import GameSpec
 from playfield.core.settings import as_values, parse
@@ -14,7 +15,7 @@ from playfield.core.state import Tree
 from playfield.core.storage import DamagedFileError, Format
 from playfield.games.settings import Rules, ViewSettings
 
-AGENT = Format("agent", 1)
+AGENT = Format("agent", [agent_1])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,8 @@ Observations stay uint8 until here, and the running statistics are buffers of th
 they are saved with it and change only when a learner calls `observe`.
 """
 
+import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -13,15 +15,19 @@ from gymnasium import Space, spaces
 from torch import Tensor, nn
 
 from playfield.agents import motion
+from playfield.agents.convolutions import padded_shape
 from playfield.agents.precision import Reducible
+from playfield.agents.settings import TowerSettings
 from playfield.core.errors import BadInputError
 from playfield.core.game import Arrays
 from playfield.games.settings import ViewSettings
-from playfield.games.transforms.lenses import NumberLens
+from playfield.games.transforms.readings import GRIDS, code_range, grid_axes
 from playfield.games.transforms.view import View
 
 CLIP_DEVIATIONS = 10.0
 _SLOWEST_PIXEL_RATE = 0.01
+_ROUNDED_VARIANCE = 1e-8
+Shape = tuple[int, ...]
 
 
 class Input(Reducible):
@@ -30,6 +36,11 @@ class Input(Reducible):
 
     def observe(self, values: np.ndarray) -> None:
         """Update the running statistics from [T, N, ...] values."""
+
+    def padded(self, planes: Tensor) -> Tensor:
+        """[n, C, H, W], with zeros below and to the right up to `shape`."""
+        down, across = self.shape[1] - planes.shape[2], self.shape[2] - planes.shape[3]
+        return nn.functional.pad(planes, (0, across, 0, down)) if down or across else planes
 
 
 class Categories(Input):
@@ -44,29 +55,41 @@ class Categories(Input):
 
 
 class Numbers(Input):
-    def __init__(self, count: int, normalise: bool) -> None:
+    """Standardised by running statistics, in the precision that the view gives."""
+
+    def __init__(self, part: Space[Any], normalise: bool, rounded: bool = False) -> None:
         super().__init__()
-        self.shape, self._normalise = (count,), normalise
-        self.mean, self.variance = nn.Buffer(torch.zeros(count)), nn.Buffer(torch.ones(count))
+        self.shape, self._normalise, self._rounded = part.shape or (), normalise, rounded
+        dtype = torch.float64 if part.dtype == np.float64 else torch.float32
+        self.mean = nn.Buffer(torch.zeros(self.shape, dtype=dtype))
+        self.variance = nn.Buffer(torch.ones(self.shape, dtype=dtype))
         self.count = nn.Buffer(torch.zeros((), dtype=torch.int64))
 
     @property
     def scale(self) -> Tensor:
-        return torch.rsqrt(self.variance + 1e-8)
+        if self._rounded:
+            return torch.rsqrt(self.variance + _ROUNDED_VARIANCE)
+        # The floor is the mean's own rounding error, so any real difference counts, however small.
+        precision = torch.finfo(self.mean.dtype)
+        return torch.rsqrt(self.variance + (precision.eps * self.mean).square() + precision.tiny)
 
     def forward(self, values: Tensor) -> Tensor:
         if not self._normalise:
-            return values
-        return ((values - self.mean) * self.scale).clamp_(-CLIP_DEVIATIONS, CLIP_DEVIATIONS)
+            return values.float()
+        standard = (values - self.mean) * self.scale
+        return standard.clamp_(-CLIP_DEVIATIONS, CLIP_DEVIATIONS).float()
 
     def observe(self, values: np.ndarray) -> None:
-        batch = torch.from_numpy(values).flatten(0, 1).to(self.mean.device)
+        batch = torch.from_numpy(values).flatten(0, 1).to(self.mean)
+        if not self.count and not self._rounded:  # or the blank statistics would leave an error
+            self.mean.copy_(batch[0])
         self.count.add_(len(batch))
         share = len(batch) / int(self.count)
-        centre = batch.mean(dim=0)
-        shift = centre - self.mean
+        # Sums of differences from the mean, as those of large numbers would round small ones away.
+        batch = batch - self.mean
+        shift = batch.mean(dim=0)
         self.mean.add_(shift, alpha=share)
-        self.variance.lerp_((batch - centre).square().mean(dim=0) + (1 - share) * shift**2, share)
+        self.variance.lerp_((batch - shift).square().mean(dim=0) + (1 - share) * shift**2, share)
 
 
 class ScaledPicture(Input):
@@ -84,10 +107,12 @@ class ScaledPicture(Input):
         return np.broadcast_to(self._levels[:, None, None], self.shape).copy()
 
     def pixels(self, pictures: Tensor) -> motion.Pixels:
-        return motion.Pixels(pictures.contiguous().numpy(), self._mean, self._scale)
+        return motion.Pixels(self.padded(pictures).contiguous().numpy(), self._mean, self._scale)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        floats = pictures.contiguous(memory_format=torch.channels_last).to(self.precision)
+        floats = (
+            self.padded(pictures).contiguous(memory_format=torch.channels_last).to(self.precision)
+        )
         return floats.mul_(self._scale).sub_(self.offset)
 
 
@@ -105,6 +130,7 @@ class Motion(Input):
         self.count = nn.Buffer(torch.zeros((), dtype=torch.int64))
 
     def oldest_first(self, pictures: Tensor) -> Tensor:
+        pictures = self.padded(pictures)
         if not self._newest_first:
             return pictures
         return torch.unflatten(pictures, 1, (-1, self._colours)).flip(1).flatten(1, 2)
@@ -132,26 +158,43 @@ class Motion(Input):
 
 
 class Planes(Input):
-    """A board that the view gave as numbers, with its planes first."""
+    """A grid, which the view gave as a list of numbers, with its planes first."""
 
-    def __init__(self, source: tuple[int, ...], frames: int) -> None:
+    def __init__(self, view: View, name: str, pad: Callable[[Shape], Shape]) -> None:
         super().__init__()
-        self._source, self._planes_last = source, source[2] < source[0]
-        planes, *sides = np.roll(source, self._planes_last).tolist()
-        self.shape = (frames * planes, *sides)
+        source, settings, reading = view.sources[name], view.settings, view.readings[name]
+        self._source = source.shape or ()
+        self._axes = grid_axes(self._source, settings.layout)
+        *planes, height, width = (self._source[axis] for axis in self._axes)
+        standardised = reading == "heatmap"
+        self.numbers = Numbers(view.parts[name], settings.normalise) if standardised else None
+        low, count = code_range(source) if reading == "codes" else (0, 1)
+        codes = torch.arange(low, low + count, device="cpu")[:, None, None]
+        self.codes = nn.Buffer(codes, persistent=False) if reading == "codes" else None
+        self.shape = pad((settings.frames * math.prod(planes) * count, height, width))
 
     def forward(self, values: Tensor) -> Tensor:
-        boards = torch.unflatten(values, 1, (-1, *self._source))
-        planes = (boards.movedim(4, 2) if self._planes_last else boards).flatten(1, 2)
-        return planes.contiguous(memory_format=torch.channels_last)
+        values = self.numbers.forward(values) if self.numbers else values
+        grids = torch.unflatten(values, 1, (-1, *self._source))
+        planes = grids.permute(0, 1, *(axis + 2 for axis in self._axes)).flatten(1, -3)
+        if self.codes is not None:
+            planes = (planes[:, :, None] == self.codes).flatten(1, 2).float()
+        return self.padded(planes).contiguous(memory_format=torch.channels_last)
+
+    def observe(self, values: np.ndarray) -> None:
+        if self.numbers:
+            self.numbers.observe(values)
 
 
-def input_for(part: Space[Any], settings: ViewSettings) -> Input:
+def input_for(view: View, name: str, pad: Callable[[Shape], Shape]) -> Input:
+    part, settings, reading = view.parts[name], view.settings, view.readings.get(name, "rounded")
     if isinstance(part, spaces.MultiDiscrete):
         return Categories(part.nvec)
-    shape = part.shape or ()
-    if len(shape) == 1:
-        return Numbers(shape[0], settings.normalise)
+    if reading in GRIDS:
+        return Planes(view, name, pad)
+    if len(part.shape or ()) == 1:
+        return Numbers(part, settings.normalise, rounded=reading != "numbers")
+    shape = pad(part.shape or ())
     if settings.pixels == "motion":
         return Motion(shape, settings)
     if settings.pixels == "unit":
@@ -167,15 +210,13 @@ class Inputs(nn.ModuleList):
     keeps_bytes = False
     """Whether pictures are left as Pixels, for compiled layers."""
 
-    def __init__(self, view: View, boards: bool = False) -> None:
-        stages = {name: input_for(part, view.settings) for name, part in view.parts.items()}
-        for name, source in view.sources.items():
-            if (
-                boards
-                and isinstance(view.lenses[name], NumberLens)
-                and len(source.shape or ()) == 3
-            ):
-                stages[name] = Planes(source.shape or (), view.settings.frames)
+    def __init__(self, view: View, network: TowerSettings | None) -> None:
+        """`network` is None for the user's own."""
+
+        def pad(shape: Shape) -> Shape:
+            return padded_shape(shape, network) if network else shape
+
+        stages = {name: input_for(view, name, pad) for name in view.parts}
         super().__init__(stages.values())
         self._stages = stages
         self.shapes = {name: stage.shape for name, stage in stages.items()}

@@ -27,7 +27,7 @@ class ModularNetwork(nn.Module):
         super().__init__()
         self.settings, self.is_own, self.objectives = settings, own is not None, objectives
         self.menu = Menu(view.actions, settings.bins)
-        self.inputs = Inputs(view, settings.network == "board")
+        self.inputs = Inputs(view, settings if own is None else None)
         towers = [Tower(self.inputs.shapes, settings, own) for _ in objectives]
         heads = [nn.Linear(tower.size, settings.dueling + self.menu.size + 1) for tower in towers]
         for head in heads:

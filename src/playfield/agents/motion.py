@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
+
+from playfield.core.jit import jit
 
 DIFFERENCE_SCALE = 1 / 16
 NEWEST_SCALE = 1 / 64
@@ -27,14 +28,14 @@ def on_cpu(pixels: Pixels, precision: torch.dtype) -> Tensor:
     return out
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def _fill_all(frames: np.ndarray, mean: np.ndarray, scale: float, out: np.ndarray) -> None:
     planes = np.empty((frames.shape[1], mean[0].size), np.float32)
     for i in range(len(frames)):
         fill(frames[i], mean, scale, planes, out[i])
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def fill(
     picture: np.ndarray, mean: np.ndarray, scale: float, planes: np.ndarray, out: np.ndarray
 ) -> None:

@@ -32,7 +32,7 @@ class QNetwork(nn.Module):
         super().__init__()
         self.settings, self.is_own = settings, own is not None
         self.menu = Menu(view.actions, settings.bins)
-        self.inputs = Inputs(view, settings.network == "board")
+        self.inputs = Inputs(view, settings if own is None else None)
         self.towers = nn.ModuleList([tower := Tower(self.inputs.shapes, settings, own)])
         self.memory_size = tower.memory_size
         self._atoms = settings.atoms if settings.distributional else 1

@@ -14,6 +14,7 @@ BINS_HELP = "Continuous actions are cut into this many levels."
 DUELING_HELP = "Learn each state's value apart from its actions' advantages."
 DISTRIBUTIONAL_HELP = "Learn the distribution of the return, not just its mean."
 VIRTUAL_BATCH_HELP = "Normalise each layer by what it makes of 128 fixed observations."
+PAD_HELP = "Pad pictures, so that strided convolutions miss no row or column."
 NOISY_HELP = "Explore through learned noise on the last layer's weights."
 
 
@@ -22,11 +23,12 @@ class TowerSettings:
     network: Literal["small", "nature", "impala", "board"] = setting(
         "small",
         "The convolutions that read pictures: ours, the DQN paper's, or IMPALA's. "
-        "board also reads planes that are too small to be pictures.",
+        "board reads grids that are too small to be pictures.",
     )
     channels: tuple[int, ...] = setting(
         (), "Channels of each convolution stage. Empty keeps the named network's own.", 1, 4096
     )
+    pad: bool = setting(True, PAD_HELP)
     waves: int = setting(
         0,
         "Sum up the last convolution in this many cosines down and across. 0 keeps every place.",
@@ -96,6 +98,7 @@ class BrainSettings:
     channels: tuple[int, ...] = setting(
         (16, 32), "For pictures: channels of an 8x8 and then a 4x4 convolution.", 1, 4096
     )
+    pad: bool = setting(True, PAD_HELP)
     hidden: tuple[int, ...] = setting((32,), "Widths of the dense layers.", 1, 65_536)
     virtual_batch_norm: bool = setting(True, VIRTUAL_BATCH_HELP)
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numba import njit
 
 from playfield.agents.menu import Menu, best, sometimes_random
 from playfield.core.errors import BadInputError
 from playfield.core.game import Arrays, GameSpec
+from playfield.core.jit import jit
 from playfield.core.policy import Decision, Sight, spread
 from playfield.core.spaces import categories
 from playfield.core.state import Tree
@@ -50,7 +50,7 @@ def keys_of(seen: Arrays) -> np.ndarray:
     return keys
 
 
-@njit(cache=True)
+@jit
 def _hash(words: np.ndarray, keys: np.ndarray) -> None:
     for i in range(len(keys)):
         for word in words[i]:
@@ -93,7 +93,8 @@ class TablePolicy:
 
     def state(self) -> Tree:
         weights = {"keys": self.keys, "values": self.values}
-        return {"kind": KIND, "bins": self.bins, "exploring": self.exploring, "weights": weights}
+        rule = {"exploring": self.exploring, "greedy": self.greedy}
+        return {"kind": KIND, "bins": self.bins, **rule, "weights": weights}
 
     @classmethod
     def from_state(cls, state: Tree, view: View, own: object) -> "TablePolicy":
@@ -102,7 +103,8 @@ class TablePolicy:
         bins = int(np.clip(state["bins"], 2, 1000))
         menu = Menu(view.actions, bins)
         keys, values = check_table(state["weights"], menu.size)
-        return cls(view, bins, menu, keys, values, float(np.clip(state["exploring"], 0, 1)))
+        exploring = float(np.clip(state["exploring"], 0, 1))
+        return cls(view, bins, menu, keys, values, exploring, bool(state["greedy"]))
 
 
 def check_table(table: Tree, actions: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """Between NumPy, which games and files use, and torch."""
 
 import logging
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 
@@ -15,14 +16,20 @@ log = logging.getLogger("playfield")
 
 
 def choose_device(name: str) -> torch.device:
-    """`auto` passes over Apple's GPU, on which networks this small are not known to be quicker."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+    """Under torchrun, each rank of a machine takes a card of its own."""
     if not torch.get_device_module(name).is_available():
         raise BadInputError(
             f"PyTorch finds no {name} device. Use --device cpu, or install a build with {name}."
         )
-    return torch.device(name)
+    rank = int(os.environ.get("LOCAL_RANK", 0))
+    device = torch.device(f"cuda:{rank % torch.cuda.device_count()}" if name == "cuda" else name)
+    try:
+        float(torch.ones(1, device=device).add(1))
+    except RuntimeError as error:  # a card that is too old or too new for this build
+        raise BadInputError(
+            f"PyTorch cannot run on {device}: {str(error).splitlines()[0]} Use --device cpu."
+        ) from None
+    return device
 
 
 @contextmanager

@@ -60,8 +60,12 @@ class Player:
     def restore(self, state: Tree) -> str | None:
         """If the game cannot be put back, new games begin, and the reason is returned."""
         self.obs = {name: state["obs"][name].reshape(a.shape) for name, a in self.obs.items()}
-        self.facts = {name: state["facts"][name].reshape(a.shape) for name, a in self.facts.items()}
         try:
+            if state["facts"].keys() != self.facts.keys():
+                raise CannotRestoreError("the game's action mask has come or gone")
+            self.facts = {
+                name: state["facts"][name].reshape(a.shape) for name, a in self.facts.items()
+            }
             self._game.restore(state["game"])
         except CannotRestoreError as reason:
             self.start_games()

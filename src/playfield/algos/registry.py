@@ -43,19 +43,20 @@ class Algo:
         return learner
 
 
-_VALUES, _REPLAY = ("values",), ("values", "replay")
+_VALUES, _REPLAY = ("gradient", "values"), ("gradient", "values", "replay")
+_Q_LEARNING = (*_REPLAY, "q-learning")
 EVOLUTION = "evolution"
 _STRATEGIES, _NOVELTY = (EVOLUTION, "es"), (EVOLUTION, "es", "novelty")
 
 DEFAULT_ALGO = "ppo"
 ALGOS = {
-    "ppo": Algo("proximal policy optimisation", PPOSettings, "ppo.learner:PPO"),
+    "ppo": Algo("proximal policy optimisation", PPOSettings, "ppo.learner:PPO", ("gradient",)),
     "pqn": Algo(
         "Q(lambda) with no replay or target network", PQNSettings, "pqn.learner:PQN", _VALUES
     ),
-    "dqn": Algo("deep Q-learning from replay", DQNSettings, "dqn.learner:dqn", _REPLAY),
+    "dqn": Algo("deep Q-learning from replay", DQNSettings, "dqn.learner:dqn", _Q_LEARNING),
     "rainbow": Algo(
-        "dqn with all six of its additions on", RainbowSettings, "dqn.learner:dqn", _REPLAY
+        "dqn with all six of its additions on", RainbowSettings, "dqn.learner:dqn", _Q_LEARNING
     ),
     "qtable": Algo("a table of action values", QTableSettings, "qtable.learner:QTable"),
     "decision-values": Algo(
@@ -94,7 +95,7 @@ ALGOS = {
         "for racing: drivers, then tracks that each car wins half the time",
         LevelGeneratorSettings,
         "level_generator.learner:LevelGenerator",
-        ("ppo",),
+        ("gradient", "ppo"),
         fills_seats=True,
     ),
 }

@@ -21,6 +21,7 @@ from playfield.agents.trained import Network, check_own_network
 from playfield.algos.context import Context
 from playfield.algos.player import Player
 from playfield.algos.settings import DescentSettings
+from playfield.core.errors import BadInputError
 from playfield.core.machine import available_cores, check_memory, keep_freed_memory
 from playfield.core.state import Tree
 from playfield.core.stopwatch import Stopwatch
@@ -46,6 +47,11 @@ class Workshop(Generic[Network]):
         bytes that the learner needs besides, by the flag that controls them."""
         self._settings, self._is_own = settings, context.network is not None
         self.device = choose_device(context.device)
+        if self.device.type == "mps" and any(p.dtype == float for p in context.view.parts.values()):
+            raise BadInputError(
+                "Apple's GPU has no float64, which this game shows. Use --device cpu, or add "
+                "--game.read rounded."
+            )
         self.steps = 0
         keep_freed_memory()
         # With one core there is nothing to overlap with: the same work is simply done in turn.
@@ -101,6 +107,10 @@ class Workshop(Generic[Network]):
             return metrics | watch.seconds | {"lr": rate}
 
         self._cores_taken = self._cores_to_learn
+        if self.device.type == "mps":  # PyTorch can drive Metal from only one thread
+            learning = Future[dict[str, float]]()
+            learning.set_result(timed())
+            return learning
         learning = self._thread.submit(timed)
         if not self._at_once:
             learning.result()

@@ -16,7 +16,8 @@ from playfield.core.game import Step
 from playfield.core.policy import Sight
 from playfield.core.seeding import Streams, derive
 from playfield.core.spaces import ROOT
-from playfield.games.gym.results import write_mask, write_observation
+from playfield.games.gym.mask_formats import flat_mask
+from playfield.games.gym.results import write_observation
 from playfield.games.transforms.guard import Checker
 from playfield.runs.finding import find_agent_file
 
@@ -104,8 +105,7 @@ class Agent:
         try:
             write_observation(now, spec, 0, obs)
             if legal is not None:
-                now.legal = np.zeros((1, 1, spec.actions.choices), bool)
-                write_mask(now, 0, legal)
+                now.legal = flat_mask(spec.actions, legal).astype(bool)[None, None]
             self._checker.check(now)
         except GameError as error:
             raise BadInputError(

@@ -89,7 +89,7 @@ def score(
 ) -> Evaluation:
     """Play `games` games on each level. The agent moves on by one seat for each."""
     spec, agents = game.spec, [agent, *opponents]
-    lineups = _lineups(games, spec.seats, len(opponents))
+    lineups = lineups_for(games, spec.seats, len(opponents))
     by_level = []
     for index, level in enumerate(spec.levels or (None,)):
         moments = _observed(play(game, agents, lineups, seed, index), observer)
@@ -105,7 +105,7 @@ def score(
     return pool_levels(by_level) if spec.levels else by_level[0]
 
 
-def _lineups(games: int, seats: int, opponents: int) -> np.ndarray:
+def lineups_for(games: int, seats: int, opponents: int) -> np.ndarray:
     """Agent 0 meets each mix of the opponents from every seat."""
     number = np.arange(games)[:, None]
     chairs = (np.arange(seats) - number) % seats

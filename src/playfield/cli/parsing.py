@@ -41,7 +41,9 @@ class Parser(argparse.ArgumentParser):
         fields = {field.name: field for field in dataclasses.fields(kind)}
         for name in names or fields:
             options: dict[str, Any] = {"metavar": _METAVARS.get(name, "N")}
-            if fields[name].type is bool:
+            if fields[name].default is True or name == "choose_rule":
+                options = {"action": argparse.BooleanOptionalAction}
+            elif fields[name].type is bool:
                 options = {"action": "store_const", "const": True}
             elif name in _LISTS:
                 options = {"nargs": "+", "metavar": _LISTS[name]}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from playfield.algos.registry import ALGOS, DEFAULT_ALGO, look_up_algo
 from playfield.cli.output import Result, command
 from playfield.cli.parsing import Parser, given
+from playfield.core.formatting import format_score
 from playfield.core.machine import is_follower
 from playfield.core.settings import as_values, flag
 from playfield.games.settings import GROUPS, GameSettings
@@ -74,7 +75,7 @@ def carry_out(request: "Request") -> Result:
 
 def outcome_of(sitting: Callable[[], tuple[Run, int | None]]) -> Result:
     from playfield.api.training import uses_own_code
-    from playfield.ui.progress import duration, number
+    from playfield.ui.progress import duration
 
     try:
         result, interrupt = sitting()
@@ -85,7 +86,7 @@ def outcome_of(sitting: Callable[[], tuple[Run, int | None]]) -> Result:
         return Result({}, "")
     text = (
         f"{result.path}: {result.status} after {result.steps:,} steps in "
-        f"{duration(result.seconds)}. Mean score of the last games: {number(result.score)}."
+        f"{duration(result.seconds)}. {_scores(result)}"
     )
     following = "eval" if result.status in ("finished", "reached") else "resume"
     trust = ["--trust-code"] if uses_own_code(result.path, following == "resume") else []
@@ -96,6 +97,18 @@ def outcome_of(sitting: Callable[[], tuple[Run, int | None]]) -> Result:
         error,
         status,
     )
+
+
+def _scores(result: Run) -> str:
+    if (final := result.evaluation) is not None:
+        mean, low, high, random = map(format_score, (final.mean, *final.ci95, final.random))
+        return (
+            f"Random play scores {random}.\nThe saved agent scores {mean} "
+            f"(95% interval {low} to {high}, {final.games} games)."
+        )
+    if result.score is None:
+        return "Too few games have ended to give a score."
+    return f"Its last training games averaged {format_score(result.score)}."
 
 
 def _data(result: Run) -> dict[str, Any]:

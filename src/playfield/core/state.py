@@ -58,7 +58,7 @@ def split_rows(count: int, parts: int) -> list[slice]:
     return [slice(count * k // parts, count * (k + 1) // parts) for k in range(parts)]
 
 
-def take_rows(node: Any, rows: slice) -> Any:
+def take_rows(node: Any, rows: slice | np.ndarray) -> Any:
     """Some copies' share of a tree whose every array and list has one row a copy."""
     if isinstance(node, dict):
         return {key: take_rows(value, rows) for key, value in node.items()}

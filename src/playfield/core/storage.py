@@ -8,7 +8,7 @@ field of the tree).
 import json
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +30,12 @@ class DamagedFileError(BadInputError):
 @dataclass(frozen=True)
 class Format:
     name: str
-    version: int
+    migrations: Sequence[Callable[[Tree], Tree]] = ()
+    """The first takes a tree of version 1 to version 2, and so on."""
+
+    @property
+    def version(self) -> int:
+        return len(self.migrations) + 1
 
     def write(self, path: Path, tree: Tree) -> None:
         arrays: dict[str, np.ndarray] = {}
@@ -54,7 +59,7 @@ class Format:
                     f"{path} has {self.name} format {header['version']}, and this Playfield reads "
                     f"up to {self.version}. Upgrade Playfield to open it."
                 )
-            if header["version"] != self.version:
+            if header["version"] not in range(1, self.version + 1):
                 raise ValueError("its field 'version' is damaged")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             found, recorded = _checksums(header["tree"], arrays), header["checksums"]
@@ -62,6 +67,8 @@ class Format:
                 if found.get(name) != recorded.get(name):
                     raise ValueError(f"its {name} is damaged")
             tree: Tree = put_arrays(header["tree"], arrays)
+            for migrate in self.migrations[header["version"] - 1 :]:
+                tree = migrate(tree)
             return tree
 
     @contextmanager

@@ -65,8 +65,13 @@ class Rules:
 class ViewSettings:
     """The view is the agent's way of seeing and pressing. It travels in the agent file."""
 
+    read: tuple[str, ...] = setting(
+        (),
+        "How to read the observation: numbers, rounded, categories, picture, codes, planes or "
+        "heatmap. With several parts, one for each, or PART=HOW.",
+    )
     layout: Literal["auto", "hwc", "chw"] = setting(
-        "auto", "Where the game puts a picture's channels. Networks get them first."
+        "auto", "Where the game puts a picture's channels or a grid's planes."
     )
     grey: bool = setting(False, "Turn RGB pictures to grey.")
     width: int = setting(0, "Resize pictures to this width. 0 keeps it.", 0, _LONGEST_SIDE)

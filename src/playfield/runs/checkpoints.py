@@ -7,10 +7,11 @@ from playfield.core.errors import BadInputError
 from playfield.core.state import Tree
 from playfield.core.storage import DamagedFileError, Format, writing
 from playfield.runs.chunks import ChunkStore
+from playfield.runs.migrations import checkpoint_1
 
 log = logging.getLogger("playfield")
 
-CHECKPOINT = Format("checkpoint", 1)
+CHECKPOINT = Format("checkpoint", [checkpoint_1])
 
 
 class Checkpoints:

@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from playfield.agents.migrations import policies_1
 from playfield.core.state import Chunk, Tree
 from playfield.core.storage import DamagedFileError, Format
 
-CHUNK = Format("chunk", 1)
+CHUNK = Format("chunk", [policies_1])
 _REFERENCE = "$chunk"
 
 

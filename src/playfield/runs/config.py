@@ -22,12 +22,15 @@ from playfield.games.build import probe_game
 from playfield.games.names import look_up, look_up_levels, names_code, refuse_stored_socket
 from playfield.games.recipe import GameName, Probe, Recipe
 from playfield.games.settings import GameSettings
-from playfield.games.transforms.pictures import find_pictures
+from playfield.games.transforms.readings import as_grid
+from playfield.games.transforms.view import View
 from playfield.runs.contestants import check_seats, pin_agents
 from playfield.runs.inheriting import inherited
 from playfield.runs.layers import CONFIG_VERSION, Layer, merge, read_config
+from playfield.runs.migrations import config_1
 from playfield.runs.presets import algo_of, look_up_preset, preset_layers
 from playfield.runs.settings import BUDGETS, RunSettings
+from playfield.runs.unused import refuse_unused, unused_aids
 
 CODE_KEYS = ("shaping", "behaviour")
 _MAY_CHANGE = ("workers", "timeout", "record")
@@ -44,6 +47,11 @@ class Config:
 
     def with_run(self, **changes: Any) -> "Config":
         return replace(self, run=replace(self.run, **changes))
+
+    @property
+    def device(self) -> str:
+        """No GPU has been measured to be quicker than the CPU's compiled code."""
+        return "cpu" if self.run.device == "auto" else self.run.device
 
     def to_toml(self) -> str:
         run = {key: value for key, value in as_values(self.run).items() if value != "none"}
@@ -71,9 +79,16 @@ def settle(
 ) -> tuple[Config, Probe]:
     """Flags beat the files, which beat the presets. A run that is resumed uses no presets, so
     that a later release's tuning cannot change it."""
-    given = merge([*map(read_config, files), flags])
+    layers = [read_config(path) for path in files]
+    given = merge(map(_with_own_rule, [*layers, flags]))
     if "name" not in given.game:
-        raise BadInputError("Name a game, as in: playfield train pong")
+        if resuming:
+            raise BadInputError(
+                f"{files[0]} names no game, so it has been emptied or edited. Put it back, or "
+                f"start a new run from this one's agent, with --init {files[0].parent}."
+            )
+        where = f", as {files[0]} names none" if files else ""
+        raise BadInputError(f"Name a game{where}. For example: playfield train pong")
     if "name" not in flags.game:
         refuse_stored_socket(str(given.game["name"]), files[0])
     if files and not trust_code:
@@ -87,17 +102,15 @@ def settle(
     algo = look_up_algo(given.algo.pop("name", algo_of([*chosen, *game.presets]) or DEFAULT_ALGO))
     # The objectives' names are not known until the game has been looked at.
     by_name = given.game.pop("weights") if are_named(given.game.get("weights")) else None
-    of_init = Layer() if resuming else inherited(given.run.get("init"), ALGOS[algo].settings)
 
-    def build(tags: set[str]) -> Config:
+    def build(tags: set[str], of_init: Layer) -> Config:
         presets = merge([] if resuming else preset_layers([*game.presets, *chosen], tags))
+        for aid in unused_aids(algo):
+            presets.game.pop(aid, None)
         # Alone, it is the budget, unless the trial that fits one could not be undone.
         if "minutes" in given.run and game.family != "remote":
-            presets = Layer(
-                {k: v for k, v in presets.run.items() if k not in BUDGETS},
-                presets.game,
-                presets.algo,
-            )
+            for name in BUDGETS:
+                presets.run.pop(name, None)
         values = merge([presets, of_init, Layer(game=game.rules), given])
         run = parse(RunSettings, values.run, "")
         recipe = make_recipe(game, values.game, run.levels)
@@ -105,15 +118,54 @@ def settle(
         return Config(run=run, recipe=recipe, algo=algo, algo_settings=settings)
 
     # Presets that depend on the spaces hold no rules, so the first pass settles the game itself.
-    draft = build({algo})
-    probe = probe_game(draft.recipe)
-    objectives = probe.spec.objectives
+    tags = {algo, *ALGOS[algo].kinds}
+    probe = probe_game(build(tags, Layer()).recipe)
+    of_init = Layer() if resuming else inherited(given.run.get("init"), algo, probe.spec)
+    draft, objectives = build(tags, of_init), probe.spec.objectives
+    if any(layer.version == 1 for layer in layers):
+        earlier = config_1(draft.recipe.settings.view, probe.spec, algo, draft.algo_settings)
+        given.game.update({k: v for k, v in earlier.game.items() if k not in flags.game})
+        given.algo.update({k: v for k, v in earlier.algo.items() if k not in flags.algo})
+        draft = build(tags, of_init)
     if by_name is not None:
         given.game["weights"] = weights_by_name(by_name, objectives, "--game.weights")
     elif len(objectives) > 1 and not (ALGOS[algo].keeps_objectives or given.game.get("weights")):
         given.game["weights"] = (1.0,) * len(objectives)
-    tags = {algo, *ALGOS[algo].kinds} | _tags(draft, probe)
-    return _complete(build(tags), probe, "pictures" in tags, resuming), probe
+    tags |= _tags(draft, probe)
+    config = _with_readings(build(tags, of_init), probe)
+    # A config that a run wrote holds the presets' values too, which nobody asked for.
+    written = [
+        Layer(game={aid: layer.game[aid] for aid in unused_aids(algo) if aid in layer.game})
+        if layer.version
+        else layer
+        for layer in layers
+        if layer.version != 1 and not resuming
+    ]
+    settings, read = config.recipe.settings, set(config.recipe.settings.view.read)
+    refuse_unused(
+        merge([*written, flags]), settings, algo, config.algo_settings, read, probe.spec.seats
+    )
+    return _complete(config, probe, "pictures" in tags, resuming), probe
+
+
+def _with_own_rule(layer: Layer) -> Layer:
+    return (
+        replace(layer, run={"choose_rule": False} | layer.run) if "greedy" in layer.algo else layer
+    )
+
+
+def _with_readings(config: Config, probe: Probe) -> Config:
+    """Spell out how each part is read, so that the agent file holds it."""
+    settings = config.recipe.settings
+    view = View(settings.view, probe.spec)
+    found = dict(view.readings)
+    for name, part in view.sources.items() if not settings.view.read else ():
+        if callable(ALGOS[config.algo].learner):  # the user's own is promised float32 and uint8
+            found[name] = {"numbers": "rounded", "heatmap": "picture"}.get(found[name], found[name])
+        elif getattr(config.algo_settings, "network", "") == "board" and found[name] != "picture":
+            found[name] = as_grid(part, settings.view.layout) or found[name]
+    settings = replace(settings, view=replace(settings.view, read=tuple(found.values())))
+    return replace(config, recipe=replace(config.recipe, settings=settings))
 
 
 def make_recipe(game: GameName, values: dict[str, Any], levels: Sequence[str]) -> Recipe:
@@ -155,7 +207,7 @@ def _refuse_code(file: Path, given: Layer, flags: Layer) -> None:
 
 def _tags(config: Config, probe: Probe) -> set[str]:
     view = config.recipe.settings.view
-    pictures = find_pictures(probe.spec.parts, view.layout) and not view.flatten
+    pictures = "picture" in View(view, probe.spec).readings.values() and not view.flatten
     evolves = EVOLUTION in ALGOS[config.algo].kinds
     found = {
         "pictures": bool(pictures),
@@ -189,5 +241,6 @@ def _complete(config: Config, probe: Probe, pictures: bool, resuming: bool) -> C
         seed=secrets.randbelow(2**31) if run.seed is None else run.seed,
         threads=threads if resuming else min(threads, cores),
         levels=recipe.levels,
+        choose_rule=run.choose_rule is not False,
         opponents=pin_agents(run.opponents),
     )

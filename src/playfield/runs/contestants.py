@@ -48,20 +48,28 @@ def pin_agents(names: Sequence[str]) -> tuple[str, ...]:
         if is_scripted(name):
             return name.lower()
         if own := split_reference(name):
-            return f"{usercode.find_file(own[0])}:{own[1]}".removesuffix(":")
+            return f"{usercode.path_as_text(usercode.find_file(own[0]))}:{own[1]}".removesuffix(":")
         return str(find_agent_file(Path(name)).resolve())
 
     return tuple(pin(agent) for name in names for agent in expand(name))
 
 
 def check_fit(name: str, trained_on: GameSpec, spec: GameSpec) -> None:
-    if _outline(spec) != _outline(trained_on):
+    if not fits(spec, trained_on):
         raise BadInputError(
             f"{name} cannot play {spec.name}. It was trained to see "
             f"{trained_on.observation_space} and choose from {trained_on.action_space}, "
             f"and this game has {spec.observation_space} and {spec.action_space}. "
             f"Let it play {trained_on.name}, with the settings that it was trained with."
         )
+
+
+def sees_alike(one: GameSpec, other: GameSpec) -> bool:
+    return bool(_outline(one)[0] == _outline(other)[0])
+
+
+def fits(one: GameSpec, other: GameSpec) -> bool:
+    return _outline(one) == _outline(other)
 
 
 def _outline(spec: GameSpec) -> tuple[Any, ...]:

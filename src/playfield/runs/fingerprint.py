@@ -16,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from playfield.core.usercode import path_from_text
 from playfield.games.names import names_code
 from playfield.games.recipe import Recipe
 from playfield.runs.config import CODE_KEYS, Config
@@ -54,7 +55,7 @@ def agent_files(name: str) -> list[Path]:
 
 def _file_in(name: str) -> Path | None:
     """Names of files are pinned to absolute paths by now, and no other name is one."""
-    return path if (path := Path(re.sub(r":\w*$", "", name))).is_absolute() else None
+    return path if (path := path_from_text(re.sub(r":\w*$", "", name))).is_absolute() else None
 
 
 def fingerprint_files(paths: Iterable[Path]) -> Fingerprint:
@@ -84,7 +85,7 @@ def changed_files(before: Mapping[str, str], now: Mapping[str, str]) -> list[str
 def _find_source(reference: str) -> Path | None:
     source = reference.rpartition(":")[0]
     if source.lower().endswith(".py"):
-        return Path(source)
+        return path_from_text(source)
     roots = [Path.cwd()]
     with suppress(ImportError, ValueError):
         # Of a top-level name, this imports nothing.

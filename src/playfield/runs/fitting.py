@@ -1,8 +1,11 @@
 """Turning `--minutes` into a budget of steps, so that schedules finish in time."""
 
+import logging
 import time
 
 from playfield.core.learner import Learner
+
+log = logging.getLogger("playfield")
 
 _TRIAL_SHARE = 0.05
 _LONGEST_TRIAL_SECONDS = 10.0
@@ -15,7 +18,7 @@ def fit_budget(learner: Learner, minutes: float) -> tuple[int, float]:
     The trial is undone, so that the budget in config.toml repeats the run.
     """
     state, began = learner.state(), time.monotonic()
-    learner.advance(0.0)  # the first is slow, as kernels load
+    warm_up_steps, warm_up_seconds = _until_it_learns(learner, 30 * minutes)
     trial_seconds = min(_LONGEST_TRIAL_SECONDS, 60 * minutes * _TRIAL_SHARE)
     steps, start = 0, time.monotonic()
     while not steps or time.monotonic() - start < trial_seconds:
@@ -23,4 +26,19 @@ def fit_budget(learner: Learner, minutes: float) -> tuple[int, float]:
     speed = steps / (time.monotonic() - start)
     learner.restore(state)
     seconds = max(60 * minutes - (time.monotonic() - began), 30 * minutes)
-    return max(1, round(speed * seconds * _FITTED_SHARE)), seconds / 60
+    fitted = warm_up_steps + speed * (seconds * _FITTED_SHARE - warm_up_seconds)
+    return max(1, round(fitted)), seconds / 60
+
+
+def _until_it_learns(learner: Learner, most_seconds: float) -> tuple[int, float]:
+    """The steps and seconds that a replay learner takes to fill its memory. The first advance and
+    the first update, which are slow as kernels load, are played but not counted."""
+    advance, steps, start = learner.advance(0.0), 0, time.monotonic()
+    seconds = 0.0
+    while "learn_seconds" in learner.metric_names and "learn_seconds" not in advance.metrics:
+        steps, seconds = steps + advance.steps, time.monotonic() - start
+        if seconds > most_seconds:
+            log.warning("Learning will hardly start in so short a time. See --algo.learn-after.")
+            break
+        advance = learner.advance(0.0)
+    return steps, seconds

@@ -11,6 +11,7 @@ import numpy as np
 from playfield.runs import folder
 from playfield.runs.csv_files import column_key, read_log, unreadable
 from playfield.runs.layers import read_config
+from playfield.runs.tally import SHARE_OF_COPIES
 
 _POINTS, _GAMES_A_POINT = 200, 5
 _NOT_A_SETTING = ("seed", "cores", "threads", "checkpoint_seconds", "game.workers")
@@ -87,12 +88,28 @@ def _curve(path: Path) -> np.ndarray:
     values[:, 1] /= 60
     if not len(values):
         return np.zeros((0, 3))
+    values = _with_first_games_together(path, values)
     # Stretches of equal steps, so that the long games late in a run get their share of the points.
     points = min(_POINTS, len(values) // _GAMES_A_POINT + 1)
     bins = (values[:, 0] / max(1.0, values[:, 0].max()) * points).clip(0, points - 1).astype(int)
     bins = _merge_sparse(np.bincount(bins))[bins]
     sums = np.column_stack([np.bincount(bins, column) for column in values.T])
     return np.asarray(sums / np.bincount(bins)[:, None])
+
+
+def _with_first_games_together(path: Path, values: np.ndarray) -> np.ndarray:
+    """The first games to end are the short ones. So until nearly every copy has ended one, each
+    copy counts once, and all at the same step."""
+    with read_log(path) as rows:
+        if "copy" not in rows.columns:
+            return values
+    copies = np.fromiter(_numbers(path, "step", "seconds", "score", "copy"), np.dtype((float, 4)))
+    if len(copies) != len(values):
+        return values
+    firsts = np.sort(np.unique(copies[:, 3], return_index=True)[1])
+    firsts = firsts[: math.ceil(SHARE_OF_COPIES * len(firsts))]
+    values[firsts, :2] = values[firsts[-1], :2]
+    return np.concatenate([values[firsts], values[firsts[-1] + 1 :]])
 
 
 def _merge_sparse(counts: np.ndarray) -> np.ndarray:

@@ -1,29 +1,37 @@
-"""The settings that a run takes from its --init agent, in place of the presets'."""
+"""The settings that a run takes from its --init agent, in place of the presets'.
+
+Weights mean something only inside the same function of the same inputs.
+"""
 
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from playfield.agents.files import AGENT, AgentFile
-from playfield.agents.settings import NetworkSettings
-from playfield.core.settings import parse
+from playfield.agents.settings import BrainSettings, TowerSettings
+from playfield.algos.registry import ALGOS
+from playfield.core.game import GameSpec
+from playfield.core.settings import as_values
+from playfield.runs.contestants import sees_alike
 from playfield.runs.finding import find_agent_file
 from playfield.runs.layers import Layer
 
-# Presets differ in these, and the agent's weights would not fit a network with other values.
-_OF_ANY_NETWORK = ("waves",)
-_OF_AN_ACTOR_CRITIC = (*_OF_ANY_NETWORK, "combinations", "distributional")
 
-
-def inherited(init: Any, settings_class: Any) -> Layer:
+def inherited(init: Any, algo: str, spec: GameSpec) -> Layer:
     if not init:
         return Layer()
-    path = find_agent_file(Path(str(init)))
-    policy = AgentFile.read(path).policy
+    file, kind = AgentFile.read(path := find_agent_file(Path(str(init)))), ALGOS[algo].settings
     with AGENT.reading(path):
-        alike = policy["kind"] == "actor-critic" and issubclass(settings_class, NetworkSettings)
-        keys = set(_OF_AN_ACTOR_CRITIC if alike else _OF_ANY_NETWORK)
-        keys &= {field.name for field in fields(settings_class)}
-        stored = policy.get("network", {})
-        shape = parse(NetworkSettings, {key: stored[key] for key in keys if key in stored}, "algo.")
-    return Layer(algo={key: getattr(shape, key) for key in keys})
+        policy = file.policy.get("seats", [file.policy])[0]
+        stored = dict(policy.get("network", {}))
+    keys = {field.name for field in fields(kind)}
+    if (policy["kind"] == "evolved") != issubclass(kind, BrainSettings):
+        keys = set()
+    elif policy["kind"] != "evolved" and file.algo != algo:  # another learner has its own heads
+        keys &= {field.name for field in fields(TowerSettings)}
+    view = as_values(file.view)
+    if not sees_alike(file.spec, spec):
+        view = {}
+    elif file.spec.buttons != spec.buttons:
+        del view["buttons"]
+    return Layer(game=view, algo={key: stored[key] for key in keys & stored.keys()})

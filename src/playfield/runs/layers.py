@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from playfield.core.errors import BadInputError
 from playfield.core.settings import plain_keys
 from playfield.runs.settings import BUDGETS
 
-CONFIG_VERSION = 1
+CONFIG_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Layer:
     run: dict[str, Any] = field(default_factory=dict)
     game: dict[str, Any] = field(default_factory=dict)
     algo: dict[str, Any] = field(default_factory=dict)
+    version: int | None = None
+    """Of the config format, in a file that a run wrote."""
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> "Layer":
@@ -60,9 +62,9 @@ def read_config(path: Path) -> Layer:
         raise BadInputError(
             f"{path} is not a usable config: {error}. It must be TOML, saved as UTF-8."
         ) from None
-    if (version := layer.run.pop("version", CONFIG_VERSION)) != CONFIG_VERSION:
+    if (version := layer.run.pop("version", None)) not in (None, 1, CONFIG_VERSION):
         raise BadInputError(
-            f"{path} has config format {version!r}, and this Playfield reads {CONFIG_VERSION}. "
-            "Upgrade Playfield to open it."
+            f"{path} has config format {version!r}, and this Playfield reads up to "
+            f"{CONFIG_VERSION}. Upgrade Playfield to open it."
         )
-    return layer
+    return replace(layer, version=version)

@@ -13,6 +13,8 @@ from playfield.games.recipe import Probe
 from playfield.runs import folder
 from playfield.runs.checkpoints import Checkpoints
 from playfield.runs.config import Config
+from playfield.runs.final_eval import Evaluator
+from playfield.runs.fingerprint import fingerprint
 from playfield.runs.logs import EpisodeLog, MetricLog
 from playfield.runs.periodic import EVALUATION_METRICS, PeriodicEvaluation, save_agent
 from playfield.runs.progress import FailedRunError, Observer, Progress, Run, Status
@@ -30,6 +32,10 @@ class Ledger:
     tally: Tally
     episodes_size: int = 0
     metrics_size: int = 0
+    reached: float | None = None
+    """The `--until` score that the agent was shown to have, while it is still that agent."""
+    next_check: int = 0
+    """The step before which it is not tested for that again."""
 
 
 class TrainingLoop:
@@ -40,7 +46,10 @@ class TrainingLoop:
         learner: Learner,
         checkpoints: Checkpoints,
         ledger: Ledger,
+        agent_steps: int = -1,
     ) -> None:
+        """An agent file of `agent_steps` stays until training has come further."""
+        self._agent_steps, self._code = agent_steps, fingerprint(config)
         self._config, self._probe, self._learner = config, probe, learner
         self._checkpoints, self._path = checkpoints, checkpoints.run
         self._ledger, self._tally = ledger, ledger.tally
@@ -84,11 +93,11 @@ class TrainingLoop:
         if tally.steps == 0:
             self._save()
         start = saved = time.monotonic()
-        earlier_seconds, asked_to_stop = tally.seconds, False
+        earlier_seconds, asked_to_stop, testing = tally.seconds, False, 0.0
         while True:
             if tally.done(settings) >= 1:
                 return "finished"
-            if tally.reached(settings.until):
+            if self._has_reached():
                 return "reached"
             if signals.received:
                 return "interrupted"
@@ -99,8 +108,9 @@ class TrainingLoop:
                 saved = time.monotonic()
             steps, done = tally.steps, tally.done(settings)
             advance = self._learner.advance(done)
-            tally.add(advance)
-            tally.seconds = earlier_seconds + time.monotonic() - start
+            tally.add(advance, self._learner.spec.copies)
+            tally.seconds = earlier_seconds + time.monotonic() - start - testing
+            testing += self._test_for_until()
             progress = self._record(advance, steps, done)
             try:
                 asked_to_stop = any([observer(progress) is False for observer in observers])  # noqa: C419
@@ -109,6 +119,25 @@ class TrainingLoop:
                 raise
             if advance.closed:
                 return "finished"
+
+    def _has_reached(self) -> bool:
+        until, reached = self._config.run.until, self._ledger.reached
+        return until is not None and reached is not None and reached >= until
+
+    def _test_for_until(self) -> float:
+        """Training games, being noisy, only say when to look. Gives the seconds taken."""
+        ledger, tally, until = self._ledger, self._tally, self._config.run.until
+        ledger.reached, start = None, time.monotonic()
+        if until is None or tally.steps < ledger.next_check or not tally.averages(until):
+            return 0.0
+        if self._config.recipe.game.family == "remote":  # which has no other games to offer
+            ledger.reached = until
+            return 0.0
+        with closing(Evaluator(self._config, self._probe, tally, lambda: None)) as evaluator:
+            if evaluator.surely_averages(evaluator.with_better_rule(self._learner.policy()), until):
+                ledger.reached = until
+        ledger.next_check = tally.steps + max(tally.steps // 20, 2 * evaluator.steps_played)
+        return time.monotonic() - start
 
     def _record(self, advance: Advance, steps_before: int, done_before: float) -> Progress:
         settings, tally = self._config.run, self._tally
@@ -119,7 +148,7 @@ class TrainingLoop:
             if name.endswith("_seconds"):
                 self._since_row[name] += value
         # Rows follow the budget and not the clock, so that a resumed run writes the same ones.
-        is_last = done >= 1 or advance.closed or tally.reached(settings.until)
+        is_last = done >= 1 or advance.closed or self._has_reached()
         every = settings.eval_every
         evaluating = every and (is_last or tally.steps // every > steps_before // every)
         if evaluating:
@@ -151,16 +180,18 @@ class TrainingLoop:
 
     def _save(self) -> None:
         start, steps = time.monotonic(), self._tally.steps
-        ledger = Ledger(self._tally, self._episodes.sync(), self._metrics.sync())
+        ledger = self._ledger
+        ledger.episodes_size, ledger.metrics_size = self._episodes.sync(), self._metrics.sync()
         state = {
             "fixed": self._config.fixed(),
+            "code": self._code,
             "ledger": asdict(ledger),
             "learner": self._learner.state(),
         }
         self._checkpoints.save(steps, state)
-        save_agent(
-            self._path / folder.AGENT, self._learner.policy(), self._config, self._probe, steps
-        )
+        if steps > self._agent_steps:
+            policy = self._learner.policy()
+            save_agent(self._path / folder.AGENT, policy, self._config, self._probe, steps)
         for name, data in getattr(self._learner, "files", dict)().items():
             write_bytes(self._path / name, data)
         self._since_row["checkpoint_seconds"] += time.monotonic() - start

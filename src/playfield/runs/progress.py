@@ -19,7 +19,7 @@ class Progress:
     episodes: int
     seconds: float
     score: float | None
-    """The mean of the last 100 games, or None before any has ended."""
+    """The mean of about the last 100 games, or None until nearly every copy has ended one."""
     done: float
     """The share of the budget spent, from 0 to 1."""
     metrics: dict[str, float]
@@ -27,6 +27,17 @@ class Progress:
 
 Observer = Callable[[Progress], object]
 """Returning False stops the run."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinalEvaluation:
+    """The saved agent's raw score, on games that had no part in its training."""
+
+    mean: float
+    ci95: tuple[float, float]
+    games: int
+    random: float
+    """The mean score of random play."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +49,7 @@ class Run:
     steps: int
     seconds: float
     score: float | None
+    evaluation: FinalEvaluation | None = None
 
 
 class FailedRunError(RunError):

@@ -117,7 +117,9 @@ class Leader:
         self._ranks = ranks
         with self._ordering("build", (config, context)):
             self._member = _Member(ranks, config, context)
-        self.spec, self.metric_names = self._member.learner.spec, self._member.learner.metric_names
+        own = self._member.learner
+        self.spec = replace(own.spec, copies=own.spec.copies * ranks.count)
+        self.metric_names = own.metric_names
 
     @contextmanager
     def _ordering(self, order: str, argument: Any) -> Iterator[None]:
@@ -134,7 +136,7 @@ class Leader:
         advances = self._everyone("advance", done)
         for rank, advance in enumerate(advances):
             for _, games in advance.finished:
-                games.copy[:] += rank * self.spec.copies
+                games.copy[:] += rank * self._member.learner.spec.copies
         return replace(together(advances), metrics=advances[0].metrics)
 
     def policy(self) -> StoredPolicy:

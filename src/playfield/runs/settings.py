@@ -19,13 +19,15 @@ class RunSettings:
     minutes: float | None = setting(
         None, "Stop after this long. With no budget beside it, fit the budget to it.", 0.001, 10**7
     )
-    until: float | None = setting(None, "Stop once the last 100 games average this score.")
+    until: float | None = setting(None, "Stop once the agent surely averages this score.")
     seed: int | None = setting(None, "By default one is drawn, printed and recorded.", 0, _LARGEST)
     cores: int | None = setting(None, "Use at most this many. By default, all.", 1, 10**5)
     threads: int | None = setting(
         None, "Of those, how many learn. It changes rounding, so a run keeps its own.", 1, 1024
     )
-    device: Literal["auto", "cpu", "cuda", "mps"] = setting("auto", "Where the network runs.")
+    device: Literal["auto", "cpu", "cuda", "mps"] = setting(
+        "auto", "Where the network runs. auto is the CPU."
+    )
     init: str = setting("", "Start from this agent's weights.")
     levels: tuple[str, ...] = setting((), "The levels to play. Atari: games. racing: tracks.")
     opponents: tuple[str, ...] = setting(
@@ -33,6 +35,12 @@ class RunSettings:
     )
     eval_every: int = setting(0, "Evaluate every N steps, and keep the best agent.", 0, 10**15)
     eval_episodes: int = setting(10, "Games in each such evaluation.", 1, limits.EVALUATION_GAMES)
+    evaluate: bool = setting(True, "End by scoring the saved agent, beside random play.")
+    choose_rule: bool | None = setting(
+        None,
+        "Before that, keep the better of the greedy and the sampling rule. By default, unless "
+        "--algo.greedy is given.",
+    )
     record_every: int = setting(
         0, "After every Nth game, film one into the run's videos.", 0, 10**15
     )

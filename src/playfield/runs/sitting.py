@@ -3,20 +3,23 @@
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from playfield.agents.files import AGENT, AgentFile
+from playfield.agents.loading import load_policy
 from playfield.algos.context import Context
 from playfield.algos.registry import ALGOS, EVOLUTION
-from playfield.core.errors import BadInputError, GameError
+from playfield.core.errors import BadInputError, GameError, RunError
 from playfield.core.learner import Learner
 from playfield.core.machine import usable_cores
+from playfield.core.policy import Enough
 from playfield.core.storage import write_bytes, writing
 from playfield.runs import folder
 from playfield.runs.checkpoints import Checkpoints
 from playfield.runs.config import settle
+from playfield.runs.final_eval import Evaluator
 from playfield.runs.finding import find_agent_file
 from playfield.runs.fitting import fit_budget
 from playfield.runs.layers import Layer
@@ -24,7 +27,7 @@ from playfield.runs.learners import build_learner
 from playfield.runs.logs import check_tensorboard
 from playfield.runs.loop import Ledger, TrainingLoop
 from playfield.runs.progress import FailedRunError, Observer, Progress, Run
-from playfield.runs.resuming import find_resumption
+from playfield.runs.resuming import find_resumption, keep_agent
 from playfield.runs.signals import DeferredSignals
 from playfield.runs.tally import Tally
 
@@ -58,13 +61,14 @@ class _Sitting:
     def __init__(self, request: Request, held: ExitStack) -> None:
         self._request, self._held = request, held
         self._existing = existing = self._lock_existing_run()
+        self._learning = held.enter_context(ExitStack())
         files = [path for path in (existing and existing / folder.CONFIG, request.config) if path]
         self._config, self._probe = settle(
             request.flags, files, trust_code=request.trust_code, resuming=bool(existing)
         )
         if self._config.run.tensorboard:
             check_tensorboard()
-        self._resumption = existing and find_resumption(existing, self._config)
+        self._resumption = existing and find_resumption(existing, self._config, self._probe.spec)
         self._ledger = self._resumption.ledger if self._resumption else Ledger(Tally())
         self._minutes = self._config.run.minutes
         if existing and self._config.run.budget:
@@ -86,7 +90,7 @@ class _Sitting:
         given, until = self._request.flags.run, self._config.run.until
         if "minutes" not in given:
             self._minutes = None
-        if "steps" in given and "until" not in given and self._ledger.tally.reached(until):
+        if "steps" in given and "until" not in given and self._ledger.reached is not None:
             until = None
         self._config = self._config.with_run(minutes=None, until=until)
 
@@ -98,13 +102,48 @@ class _Sitting:
             path, tally = self._existing or self._write_config(), self._ledger.tally
             raise FailedRunError(error, tally.outcome(path, "failed")) from error.__cause__
         with DeferredSignals() as signals:
+            steps = self._ledger.tally.steps
+            agent_steps = keep_agent(self._existing, self._config, steps) if self._existing else -1
             path = self._write_config()
             self._announce(path)
             checkpoints = self._resumption.checkpoints if self._resumption else Checkpoints(path)
             if self._config.run.record_every and self._request.film:
                 observers = [*observers, self._recorder(learner, path)]
-            loop = TrainingLoop(self._config, self._probe, learner, checkpoints, self._ledger)
-            return loop.run(observers, signals, self._minutes), signals.received
+            loop = TrainingLoop(
+                self._config, self._probe, learner, checkpoints, self._ledger, agent_steps
+            )
+            run = loop.run(observers, signals, self._minutes)
+            self._learning.close()  # some games can be open only once
+            return self._evaluated(run, signals), signals.received
+
+    def _evaluated(self, run: Run, signals: DeferredSignals) -> Run:
+        """Settle the saved agent's action rule, and score it."""
+        config, path = self._config, run.path / folder.AGENT
+        if (
+            not config.run.evaluate
+            or run.status == "interrupted"
+            or config.recipe.game.family == "remote"
+        ):
+            return run
+
+        def stop_if_asked() -> None:
+            if signals.received:
+                raise Enough
+
+        log.info("Scoring the saved agent.")
+        file = AgentFile.read(path)
+        try:
+            with closing(
+                Evaluator(config, self._probe, self._ledger.tally, stop_if_asked)
+            ) as evaluator:
+                saved = load_policy(file, path, self._request.network)
+                if (policy := evaluator.with_better_rule(saved)) is not saved:
+                    replace(file, policy=policy.state()).write(path)
+                return replace(run, evaluation=evaluator.report(policy))
+        except Enough:
+            return replace(run, status="interrupted")
+        except RunError as error:
+            raise FailedRunError(error, replace(run, status="failed")) from error.__cause__
 
     def _recorder(self, learner: Learner, path: Path) -> Observer:
         every, filmed = self._config.run.record_every, self._ledger.tally.episodes
@@ -129,14 +168,14 @@ class _Sitting:
             seed=run.seed,
             cores=usable_cores(run.cores),
             threads=run.threads,
-            device=run.device,
+            device=config.device,
             network=self._request.network,
             cluster=self._request.cluster,
             coach=self._request.coach,
             init=self._first_weights() if run.init and not self._resumption else None,
         )
         learner = self._build(context)
-        self._held.callback(learner.close)
+        self._learning.callback(learner.close)
         if self._resumption:
             self._resumption.restore(learner)
         if run.budget is None and self._minutes:
@@ -178,8 +217,10 @@ class _Sitting:
         config, steps = self._config, self._ledger.tally.steps
         assert config.run.budget is not None
         (counted, budget), cores = config.run.budget, usable_cores(config.run.cores)
+        switches = getattr(config.algo_settings, "summary", "")
+        learner = f"{config.algo} ({switches})" if switches else config.algo
         log.info(
-            f"{f'Resuming from step {steps:,}:' if steps else 'Training'} {config.algo} on "
+            f"{f'Resuming from step {steps:,}:' if steps else 'Training'} {learner} on "
             f"{config.recipe.game.name} in {path}: {budget:,} {counted.replace('_', ' ')}, "
-            f"seed {config.run.seed}, {cores} core{'s' * (cores > 1)}."
+            f"seed {config.run.seed}, {cores} core{'s' * (cores > 1)}, device {config.device}."
         )

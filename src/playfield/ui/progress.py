@@ -11,6 +11,7 @@ import rich.console
 import rich.progress
 
 from playfield.arena.play import Moment
+from playfield.core.formatting import format_score
 from playfield.runs.progress import Progress
 
 _PLAIN_SECONDS = 5.0
@@ -24,15 +25,7 @@ def duration(seconds: float) -> str:
 
 
 def number(value: float | None) -> str:
-    if value is None:
-        return "none yet"
-    return (
-        f"{value:,.0f}"
-        if abs(value) >= 1000
-        else f"{value:.1f}"
-        if abs(value) >= 10
-        else f"{value:.2f}"
-    )
+    return "none yet" if value is None else format_score(value)
 
 
 class StatusLine:

@@ -13,6 +13,7 @@ from playfield.algos.replay.settings import N_STEP_HELP, PRIORITISED_HELP, Repla
 from playfield.algos.settings import GREEDY_HELP, NORMALISE_HELP
 from playfield.core.settings import setting
 
+_SWITCHES = ("double", "dueling", "prioritised", "distributional", "noisy")
 _DOUBLE_HELP = "The network picks the next action, and the target network values it."
 
 
@@ -30,6 +31,12 @@ class DQNSettings(QNetworkSettings, ReplaySettings):
     huber: bool = setting(False, "Count errors beyond 1 by their size, not their square.")
     normalise_reward: bool = setting(True, NORMALISE_HELP)
     greedy: bool = setting(True, GREEDY_HELP)
+
+    @property
+    def summary(self) -> str:
+        """Which of Rainbow's six switches are on."""
+        on = [name for name in _SWITCHES if getattr(self, name)]
+        return ", ".join(on + [f"{self.n_step}-step"] * (self.n_step > 1)) or "no switch on"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ import threading
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,11 @@ from playfield.algos.evolution.behaviours import Behaviours
 from playfield.algos.evolution.genomes import Decoder, Genome
 from playfield.core.game import Arrays, Finished, Game
 from playfield.core.seeding import Streams, derive
-from playfield.core.state import join_rows
+from playfield.core.state import join_rows, take_rows
 from playfield.games.build import early_shrink, open_game
 from playfield.games.recipe import Probe, Recipe
+from playfield.games.settings import Rules
+from playfield.games.transforms.referee import Referee
 from playfield.games.transforms.rewards import with_reward_aids
 from playfield.games.transforms.view import View, Viewed
 
@@ -46,6 +48,9 @@ class Venue:
             self.recipe.rules,
             -(-self.probe.spec.max_steps // self.recipe.rules.frame_skip),
         )
+        if self.probe.spec.applies_own_limit:  # which --game.max-steps would replace
+            game = open_game(self.recipe, self.probe, copies, 0)
+            return Referee(game, Rules(max_steps=self.settings.cutoff))
         limit = min(rules.max_steps or own or self.settings.cutoff, self.settings.cutoff)
         settings = replace(self.recipe.settings, rules=replace(rules, max_steps=limit))
         shrink = None if settings.aids.behaviour else early_shrink(self.recipe, self.probe.spec)
@@ -151,4 +156,9 @@ def _play(
         if now.finished:
             batches.append(now.finished)
             playing = playing & ~now.ended
-    return returns[: len(heat.members)], Finished.joined(batches), frames
+    games = Finished.joined(batches)  # in the order that they ended, with the longest last
+    return (
+        returns[: len(heat.members)],
+        Finished(**take_rows(asdict(games), games.copy.argsort())),
+        frames,
+    )

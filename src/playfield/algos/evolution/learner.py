@@ -56,7 +56,7 @@ class Evolution:
             )
         self._context, self._settings = context, settings
         added = ("seat", "points") if context.seat else ()
-        self.spec = replace(spec, seats=1, metrics=(*spec.metrics, *added))
+        self.spec = replace(spec, copies=1, seats=1, metrics=(*spec.metrics, *added))
         with ExitStack() as stack:
             stack.callback(pack_up)
             cores = context.cores if hosting.workers is None else max(1, hosting.workers)

@@ -124,6 +124,7 @@ class FusedUpdater(Updater):
         (obs,) = (part.reshape(steps * copies, -1) for part in targets.obs.values())
         table = np.stack([columns[name].ravel() for name in _BATCH_COLUMNS], axis=1)
         masks = columns["legal"].reshape(len(obs), -1) if "legal" in columns else None
+        every = []
         for _ in range(settings.epochs):
             for (rows,) in minibatches(steps, copies, 1, settings.minibatch, self._rng):
                 rows.sort()  # as memory is read far more quickly in order
@@ -137,4 +138,5 @@ class FusedUpdater(Updater):
                     settings.entropy,
                 )
                 self._optimiser.follow(network.gradients(seen, gradient), rate)
-        return tuple(torch.from_numpy(parts))
+                every.append(parts)
+        return tuple(torch.from_numpy(np.concatenate(every, axis=1)))

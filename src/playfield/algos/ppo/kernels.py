@@ -5,11 +5,11 @@ however narrow the layer is. Rows are taken by index: those from iteration do no
 """
 
 import numpy as np
-from numba import njit
 
 from playfield.agents.inputs import CLIP_DEVIATIONS
+from playfield.core.jit import jit
 
-_kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+_kernel = jit(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 _ZERO = np.float32(0)
 _STRIP = 512  # rows at a time, so that sums stay in the nearest cache
 
@@ -70,7 +70,7 @@ def backward(weight: np.ndarray, x: np.ndarray, gradient: np.ndarray) -> np.ndar
     return out
 
 
-@njit(inline="always")
+@jit(inline="always")
 def _weigh(
     sums: np.ndarray, bias: np.float32, weights: np.ndarray, x: np.ndarray, start: int
 ) -> None:

@@ -12,7 +12,8 @@ class ActionNoise:
     """Early in a run, some copies keep their numbers for a while, and so tend to keep their action.
 
     Fresh numbers at every step make a player dither on the spot, and it never finds a reward that
-    takes a long walk. Most copies still do just that, and a few keep theirs for up to `longest`.
+    takes a long walk. The copies' mean times run from 1 to `longest`, and fade to 1. The
+    loss still takes the draws for independent, so until then its gradient is biased.
     """
 
     def __init__(self, copies: int, width: int, longest: float, seed: int) -> None:

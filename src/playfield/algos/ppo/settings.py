@@ -29,7 +29,8 @@ class PPOSettings(DescentSettings, NetworkSettings):
     )
     persistence: float = setting(
         1.0,
-        "At first, a few copies keep their action for about this many steps, to explore.",
+        "For the first 30% of the budget, copies repeat their random draws, for 1 up to about this "
+        "many steps, to explore. PPO treats the draws as fresh, which biases its gradient.",
         1,
         10**6,
     )

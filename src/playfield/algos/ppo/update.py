@@ -50,13 +50,14 @@ class Updater:
             return {name: float(v.mean()) for name, v in zip(METRICS, values, strict=True)}
 
     def _descend(self, targets: Rollout, rate: float) -> tuple[Tensor, ...]:
-        """Take every gradient step. Gives the parts of the last minibatch's loss."""
-        settings = self._settings
+        """Take every gradient step. Gives the parts of the loss, for every step of every pass."""
+        settings, every = self._settings, []
         with self._preconditioner.watching():
             for obs, batch in passes(targets, settings, settings.epochs, self._rng, self._device):
                 loss, parts = self._loss(obs, batch)
                 self._optimiser.follow(self._preconditioner.gradients(loss), rate)
-        return parts
+                every.append(torch.stack(parts).detach())
+        return tuple(torch.cat(every, dim=1))
 
     def _statistics(self) -> list[Tensor]:
         """Those that the network keeps of its inputs and features."""

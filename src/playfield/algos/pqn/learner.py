@@ -3,6 +3,7 @@
 from dataclasses import fields, replace
 
 import numpy as np
+import torch
 
 from playfield.agents.q_network import QNetwork
 from playfield.agents.settings import QNetworkSettings, ValueNetworkSettings
@@ -77,6 +78,7 @@ class PQN:
         )
         columns = {name: played[name] for name in ("action", "moved", "fresh", "memory")}
         columns["target"] = (target / float(network.unit)).astype(np.float32)
+        losses = []
         for obs, batch in passes(
             replace(rollout, columns=columns),
             settings,
@@ -88,7 +90,8 @@ class PQN:
             value = network.values(outputs).gather(1, batch["action"][:, None])[:, 0]
             loss = ((value - batch["target"]).square() * batch["moved"]).mean()
             self._optimiser.step(loss, rate)
-        return {"loss": float(loss.detach()), "value": float(played["value"].mean())}
+            losses.append(loss.detach())
+        return {"loss": float(torch.stack(losses).mean()), "value": float(played["value"].mean())}
 
     def policy(self) -> ValuePolicy:
         rule = self._settings.epsilon_end, self._settings.greedy

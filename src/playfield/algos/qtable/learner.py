@@ -113,6 +113,7 @@ class QTable:
             table["keys"],
             table["values"],
             settings.epsilon_end,
+            settings.greedy,
         )
 
     def state(self) -> Tree:

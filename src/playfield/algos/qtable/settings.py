@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from playfield.agents.settings import BINS_HELP
-from playfield.algos.settings import GAMMA_HELP, ExploringSettings
+from playfield.algos.settings import GAMMA_HELP, GREEDY_HELP, ExploringSettings
 from playfield.core.settings import setting
 
 
@@ -17,6 +17,7 @@ class QTableSettings(ExploringSettings):
     )
     bins: int = setting(5, BINS_HELP, 2, 1000)
     rollout: int = setting(32, "Steps that each copy plays between two reports.", 1, 10**6)
+    greedy: bool = setting(True, GREEDY_HELP)
 
     def threads(self, cores: int, pictures: bool) -> int:
         return 1

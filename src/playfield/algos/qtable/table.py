@@ -1,9 +1,9 @@
 """A table of action values that grows as states are met, up to a cap."""
 
 import numpy as np
-from numba import njit
 
 from playfield.core.game import Arrays
+from playfield.core.jit import jit
 
 UNKNOWN = 0
 """The row of every state that the table has no room for. It keeps its initial values."""
@@ -44,7 +44,7 @@ class Table:
         self.values[UNKNOWN] = self._initial
 
 
-@njit(cache=True)
+@jit
 def _find_or_add(
     index: np.ndarray, known: np.ndarray, count: int, keys: np.ndarray, rows: np.ndarray
 ) -> int:
@@ -59,7 +59,7 @@ def _find_or_add(
     return count
 
 
-@njit(cache=True)
+@jit
 def update(
     values: np.ndarray,
     rows: np.ndarray,

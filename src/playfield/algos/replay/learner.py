@@ -129,6 +129,7 @@ class ReplayLearner:
         settings, network = self._settings, self._shop.network
         between_copies = max(1, round(settings.target_every / settings.update_every))
         correction = settings.correction + done * (1 - settings.correction)
+        total = torch.zeros((), device=self._shop.device)
         for _ in range(updates):
             if self._updates % between_copies == 0:
                 self._target.load_state_dict(network.state_dict())
@@ -144,10 +145,11 @@ class ReplayLearner:
                 weights = (sample.chance.min() / sample.chance) ** correction
                 losses = losses * torch.from_numpy(weights).float().to(losses.device)
             self._optimiser.step(loss := losses.mean(), rate)
+            total += loss.detach()
             if settings.prioritised:
                 surprises = surprise.detach().cpu().numpy().clip(_LEAST_SURPRISE)
                 self._replay.prioritise(sample.places, surprises**settings.priority_power)
-        return {"loss": float(loss.detach())}
+        return {"loss": float(total) / updates}
 
     def policy(self) -> ValuePolicy:
         rule = self._method.exploring, self._method.greedy

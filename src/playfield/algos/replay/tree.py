@@ -3,14 +3,15 @@ the array is the leaves. Every sum is made afresh from its children, so the leav
 the tree to the last bit."""
 
 import numpy as np
-from numba import njit
+
+from playfield.core.jit import jit
 
 
 def new_tree(leaves: int) -> np.ndarray:
     return np.zeros(2 * leaves)
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def set_leaf(tree: np.ndarray, leaf: int, value: float) -> None:
     node = len(tree) // 2 + leaf
     tree[node] = value
@@ -19,13 +20,13 @@ def set_leaf(tree: np.ndarray, leaf: int, value: float) -> None:
         tree[node] = tree[2 * node] + tree[2 * node + 1]
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def set_leaves(tree: np.ndarray, leaves: np.ndarray, values: np.ndarray) -> None:
     for i in range(len(leaves)):
         set_leaf(tree, leaves[i], values[i])
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def find_leaf(tree: np.ndarray, share: float) -> int:
     """The leaf that lies `share` of the way through the total. It is never an empty one."""
     node, mass = 1, share * tree[1]

@@ -5,12 +5,12 @@ Slots are numbered from the start of the run, and slot s lies at s % size. `prev
 """
 
 import numpy as np
-from numba import njit
 
 from playfield.algos.replay.tree import find_leaf, set_leaf
+from playfield.core.jit import jit
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def draw_moves(
     tree: np.ndarray,
     previous: np.ndarray,
@@ -35,7 +35,7 @@ def draw_moves(
             i += 1
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def sum_rewards(
     following: np.ndarray,
     reward: np.ndarray,
@@ -61,7 +61,7 @@ def sum_rewards(
     return total, sizes, last, discount
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def trails(previous: np.ndarray, places: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
     """The `length` places that end at each of `places`, oldest first, [B, length]. A game's first
     stands in for those before it, which the second array marks."""

@@ -1,7 +1,8 @@
 """How one part of an observation is prepared, before frames are stacked.
 
 Whatever the game gives, a part comes out as one of three spaces: a picture (a uint8 Box
-[C, H, W]), numbers (a flat float32 Box) or categories (a flat MultiDiscrete, counted from 0).
+[C, H, W]), numbers (a flat Box of floats) or categories (a flat MultiDiscrete, counted from 0). A
+grid stays flat until the network gives it back its shape.
 """
 
 from typing import Any, Protocol
@@ -9,11 +10,12 @@ from typing import Any, Protocol
 import numpy as np
 from gymnasium import Space, spaces
 
-from playfield.core.errors import BadInputError
-from playfield.core.spaces import categories, check_size
+from playfield.core.errors import BadInputError, GameError
+from playfield.core.spaces import ROOT, categories, check_size
 from playfield.games.recipe import Shrink
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.pictures import SHORTEST_SIDE, PictureFormat, shrink, taps
+from playfield.games.transforms.readings import readings
 
 
 class Lens(Protocol):
@@ -24,20 +26,27 @@ class Lens(Protocol):
         """Prepare a batch. Only the rows marked in `which` have to be right."""
 
 
-def numbers(count: int) -> spaces.Box:
+def numbers(count: int, dtype: type[np.floating[Any]] = np.float32) -> spaces.Box:
     check_size(count)
-    return spaces.Box(-np.inf, np.inf, (count,), np.float32)
+    return spaces.Box(-np.inf, np.inf, (count,), dtype)
+
+
+def _fits_float32(part: Space[Any]) -> bool:
+    if np.can_cast(np.dtype(part.dtype), np.float32) or not isinstance(part, spaces.Box):
+        return True
+    return part.dtype.kind != "f" and part.low.min() >= -(2**24) and part.high.max() <= 2**24
 
 
 class NumberLens:
-    def __init__(self, part: Space[Any]) -> None:
+    def __init__(self, part: Space[Any], exact: bool) -> None:
         self._count = int(np.prod(part.shape or ()))
+        self.dtype = np.float64 if exact and not _fits_float32(part) else np.float32
 
     def space(self, frames: int) -> Space[Any]:
-        return numbers(frames * self._count)
+        return numbers(frames * self._count, self.dtype)
 
     def __call__(self, values: np.ndarray, which: np.ndarray) -> np.ndarray:
-        return values.reshape(len(values), -1).astype(np.float32)
+        return values.reshape(len(values), -1).astype(self.dtype)
 
 
 class CategoryLens:
@@ -78,6 +87,7 @@ class PictureLens:
         return numbers(count) if self.flatten else spaces.Box(0, 255, shape, np.uint8)
 
     def __call__(self, values: np.ndarray, which: np.ndarray) -> np.ndarray:
+        self._refuse_clipping(values, which)
         pictures = self.source.standard(values)
         if pictures.shape[1:] != self._small:
             full, pictures = pictures, np.zeros((len(values), *self._small), np.uint8)
@@ -85,12 +95,25 @@ class PictureLens:
         planes = pictures[:, self.rows].transpose(0, 3, 1, 2)
         return planes.reshape(len(values), -1) / np.float32(255) if self.flatten else planes
 
+    def _refuse_clipping(self, values: np.ndarray, which: np.ndarray) -> None:
+        low, high = self.source.low, self.source.high
+        if values.dtype == np.uint8 and (low, high) == (0, 255):
+            return
+        slack = (high - low) / 510  # half a shade
+        if which.any() and (
+            (shown := values[which]).min() < low - slack or shown.max() > high + slack
+        ):
+            raise GameError(
+                f"The game's picture held values from {shown.min():g} to {shown.max():g}, and its "
+                f"space allows {low:g} to {high:g}. Widen the space, or scale the picture."
+            )
 
-def lens_for(part: Space[Any], settings: ViewSettings) -> Lens:
-    if picture := PictureFormat.of(part, settings.layout):
+
+def lens_for(part: Space[Any], settings: ViewSettings, reading: str | None = None) -> Lens:
+    """Without a `reading`, `part` is taken for the whole observation."""
+    reading = reading or readings({ROOT: part}, settings)[ROOT]
+    if reading == "picture" and (picture := PictureFormat.of(part, settings.layout)):
         return PictureLens(picture, settings)
-    return (
-        NumberLens(part)
-        if isinstance(part, spaces.Box | spaces.MultiBinary)
-        else CategoryLens(part)
-    )
+    if reading == "categories":
+        return CategoryLens(part)
+    return NumberLens(part, exact=reading in ("numbers", "heatmap"))

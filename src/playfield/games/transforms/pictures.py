@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space, spaces
-from numba import njit
+
+from playfield.core.jit import jit
 
 SHORTEST_SIDE = 12
 _MOST_CHANNELS = 64
@@ -28,12 +29,12 @@ def taps(old: int, new: int) -> Taps:
     return Taps(first, (overlap > 0).sum(axis=1), overlap.clip(0).astype(np.int32))
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def luma(red: int, green: int, blue: int) -> Any:
     return (299 * np.uint32(red) + 587 * np.uint32(green) + 114 * np.uint32(blue) + 500) // 1000
 
 
-@njit(cache=True)
+@jit
 def resample(picture: np.ndarray, down: Taps, across: Taps, out: np.ndarray) -> None:
     """Area interpolation from `picture` [H, W, C] into `out` [h, w, C]."""
     height, width, channels = picture.shape
@@ -64,7 +65,7 @@ def resample(picture: np.ndarray, down: Taps, across: Taps, out: np.ndarray) -> 
                 out[y, x, c] = np.uint8(np.int32((total + 0.5) * (1 / area)))
 
 
-@njit(cache=True)
+@jit
 def shrink(
     pictures: np.ndarray, which: np.ndarray, down: Taps, across: Taps, out: np.ndarray
 ) -> None:

@@ -14,6 +14,7 @@ from playfield.games.settings import ViewSettings
 from playfield.games.transforms.base import Transform
 from playfield.games.transforms.buttons import press_table
 from playfield.games.transforms.lenses import lens_for, numbers
+from playfield.games.transforms.readings import readings
 
 _ACTION, _HEADING = "$action", "$heading"
 PREVIOUS = "$previous"
@@ -34,7 +35,11 @@ class View:
         self.settings, self.pad = settings, len(spec.buttons)
         self._outlook = _outlook_of(spec) if settings.egocentric else None
         self.sources = {ROOT: self._outlook.observation_space} if self._outlook else spec.parts
-        self.lenses = {name: lens_for(part, settings) for name, part in self.sources.items()}
+        self.readings = readings(self.sources, settings)
+        self.lenses = {
+            name: lens_for(part, settings, self.readings[name])
+            for name, part in self.sources.items()
+        }
         self.presses = press_table(settings.buttons, spec) if settings.buttons else None
         self.actions = ActionLayout(self._outlook.action_space) if self._outlook else spec.actions
         if self.presses is not None:

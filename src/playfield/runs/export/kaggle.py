@@ -107,7 +107,7 @@ def _scaling(inputs: Any, normalise: bool) -> dict[str, Tensor]:
     for stage in inputs:
         one = torch.ones(stage.shape)
         if normalise and hasattr(stage, "variance"):
-            columns.append((stage.mean, (stage.variance + 1e-8).rsqrt(), CLIP_DEVIATIONS * one))
+            columns.append((stage.mean, stage.scale, CLIP_DEVIATIONS * one))
         else:
             columns.append((0 * one, one, torch.inf * one))
     return dict(

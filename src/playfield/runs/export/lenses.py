@@ -14,7 +14,9 @@ def prepare(lens: Any, obs: Tensor) -> Tensor:
     if isinstance(lens, PictureLens):
         return _picture(lens, obs)
     values = obs[..., None].flatten(1)
-    return (values - torch.tensor(lens.low) if isinstance(lens, CategoryLens) else values).float()
+    if isinstance(lens, CategoryLens):
+        return (values - torch.tensor(lens.low)).float()
+    return values.double() if lens.dtype == np.float64 else values.float()
 
 
 def _picture(lens: PictureLens, obs: Tensor) -> Tensor:

@@ -42,6 +42,12 @@ def _uniform(like: Tensor) -> Tensor:
     return torch.rand_like(like).clamp(_NOISE_MARGIN, 1 - _NOISE_MARGIN)
 
 
+def _halves(values: Tensor) -> Tensor:
+    if values.dtype != torch.float64:
+        return values
+    return torch.cat([values.float(), (values - values.float()).float()], dim=1)
+
+
 class _Player(nn.Module):
     def __init__(self, policy: Any, file: AgentFile) -> None:
         super().__init__()
@@ -49,8 +55,12 @@ class _Player(nn.Module):
         self._policy, self._tower = policy, self.network.towers[0]
         self._shapes = {name: tuple(part.shape) for name, part in self._view.parts.items()}
         stacked = self._view.settings.frames > 1
+        # The memory is float32, so a float64 is kept as two numbers that add up to it.
         self._kept = [
-            math.prod(s) * (stacked or name == PREVIOUS) for name, s in self._shapes.items()
+            math.prod(s)
+            * (stacked or name == PREVIOUS)
+            * (1 + (self._view.parts[name].dtype == float))
+            for name, s in self._shapes.items()
         ]
         self.memory_size = 1 + sum(self._kept) + self._tower.memory_size
         self.extra_names = (
@@ -84,7 +94,7 @@ class _Player(nn.Module):
                 (row[:, i, None] == torch.arange(size)).float() for i, size in enumerate(sizes)
             ]
             seen[-1] = torch.cat([*flags, row[:, len(sizes) :], begun], dim=1)
-        kept = [x for x, size in zip(seen, self._kept, strict=True) if size]
+        kept = [_halves(x) for x, size in zip(seen, self._kept, strict=True) if size]
         return (
             self._press(row),
             torch.cat([torch.ones_like(begun), *kept, recalled], dim=1),
@@ -95,6 +105,8 @@ class _Player(nn.Module):
         settings, size = self._view.settings, frame.shape[1]
         if settings.frames == 1:
             return frame
+        if frame.dtype == torch.float64:
+            before = before.double().unflatten(1, (2, -1)).sum(dim=1)
         if settings.history:
             return torch.cat([frame, before[:, :-size]], dim=1)
         return torch.cat(

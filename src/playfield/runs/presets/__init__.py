@@ -1,9 +1,9 @@
 """Presets are the TOML files in this folder, each named for a game, a group of games or a set-up.
 
-A preset is a config file with three additions: `about`; `learner`, the default for --algo; and
-tables such as `[when."ppo pictures"]`, which hold only if the run has every tag in the name. The
-tags are the learner's name and kinds (`values`, `replay`, `evolution`, `novelty`), `pictures` or
-`numbers`, `continuous`, `memory`, `pad`, `alone` (one copy, or two servers) and `self-play`.
+A preset is a config file with four additions: `about`; `learner`, the default for --algo; `base`,
+a preset that takes the place of all those that a run would get before it; and tables such as
+`[when."ppo pictures"]`, which hold only if the run has every tag in the name. A tag is a learner's
+name or kind, or one of `TAGS`.
 """
 
 import tomllib
@@ -11,10 +11,14 @@ from collections.abc import Collection, Iterable, Iterator
 from importlib import resources
 from typing import Any
 
+from playfield.algos.registry import ALGOS
 from playfield.core.errors import BadInputError, did_you_mean
 from playfield.runs.layers import Layer
 
+TAGS = ("pictures", "numbers", "continuous", "memory", "pad", "alone", "self-play")
+"""`alone` is one copy, or two servers."""
 _DEFAULTS = "defaults"
+_OWN_KEYS = ("about", "learner", "base", "when")
 
 
 def _files() -> dict[str, Any]:
@@ -46,15 +50,23 @@ def algo_of(names: Iterable[str]) -> str | None:
     return next(filter(None, named), None)
 
 
+def tables_of(name: str) -> Iterator[tuple[set[str], Layer]]:
+    """Each table of a preset, with the tags that it needs."""
+    table = {key: value for key, value in _read(name).items() if key not in _OWN_KEYS}
+    yield set(), Layer.of(table)
+    known = {*TAGS, *ALGOS, *(kind for algo in ALGOS.values() for kind in algo.kinds)}
+    for needed, case in _read(name).get("when", {}).items():
+        for tag in set(needed.split()) - known:
+            raise BadInputError(
+                f"The preset {name} has the unknown tag '{tag}'.{did_you_mean(tag, known)}"
+            )
+        yield set(needed.split()), Layer.of(case)
+
+
 def preset_layers(names: Iterable[str], tags: Collection[str]) -> Iterator[Layer]:
     """The defaults, then whichever of `names` have a preset, weakest first."""
-    for name in (_DEFAULTS, *names):
-        if name in _files():
-            table = _read(name)
-            del table["about"]
-            table.pop("learner", None)
-            cases = table.pop("when", {})
-            yield Layer.of(table)
-            for needed, case in cases.items():
-                if all(tag in tags for tag in needed.split()):
-                    yield Layer.of(case)
+    chain = [_DEFAULTS]
+    for name in filter(_files().__contains__, names):
+        chain = [base, name] if (base := _read(name).get("base")) else [*chain, name]
+    for name in chain:
+        yield from (layer for needed, layer in tables_of(name) if needed.issubset(tags))

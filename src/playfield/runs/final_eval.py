@@ -1,0 +1,129 @@
+"""Scoring a run's agent as the user will get it: at the end, and before `--until` stops the run.
+
+The number of games follows from the run's steps and never from the clock, so results repeat.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from playfield.agents.scripted import RandomPolicy
+from playfield.algos.registry import ALGOS
+from playfield.arena.evaluation import lineups_for, open_for_scoring
+from playfield.arena.play import play
+from playfield.arena.statistics import bootstrap_interval
+from playfield.arena.table import Contestant
+from playfield.core.game import Game
+from playfield.core.machine import usable_cores
+from playfield.core.policy import Policy
+from playfield.core.seeding import derive
+from playfield.games.recipe import Probe
+from playfield.games.settings import Rules
+from playfield.games.transforms.referee import Referee
+from playfield.runs.config import Config
+from playfield.runs.contestants import opponents_for
+from playfield.runs.progress import FinalEvaluation
+from playfield.runs.tally import Tally
+
+# Shares of the run's steps, which come to a twentieth.
+_TO_REPORT, _TO_EACH_RULE, _TO_RANDOM_PLAY = 0.025, 0.01, 0.005
+_FEWEST_GAMES, _MOST_GAMES = 5, 200
+_GAMES_TO_CONFIRM = 30
+# A greedy agent can repeat one useless action until the time limit, so its trial is cut short.
+_LONGER_THAN_SAMPLING = 4
+_SHORTEST_CUT = 1000
+
+
+class _Games(NamedTuple):
+    scores: np.ndarray
+    lengths: np.ndarray
+
+
+class Evaluator:
+    """Plays on games of its own, which it keeps until it is closed."""
+
+    def __init__(
+        self, config: Config, probe: Probe, tally: Tally, on_step: Callable[[], None]
+    ) -> None:
+        self._config, self._steps, self._on_step = config, tally.steps, on_step
+        self._length = tally.length or float(tally.steps)
+        self.steps_played = 0
+        recipe, games = config.recipe, self._count(_TO_REPORT)
+        self._opponents = opponents_for(config.run.opponents, probe.spec, recipe)
+        copies = games if recipe.game.family == "builtin" else None
+        self._game: Game = open_for_scoring(
+            recipe, probe, games, usable_cores(config.run.cores), copies
+        )
+
+    def with_better_rule(self, policy: Any) -> Any:
+        """`policy`, greedy or sampling, unless the user has chosen."""
+        usual = getattr(self._config.algo_settings, "greedy", None)
+        if (
+            not self._config.run.choose_rule
+            or usual is None
+            or callable(ALGOS[self._config.algo].learner)
+        ):
+            return policy
+        greedy, sampling = replace(policy, greedy=True), replace(policy, greedy=False)
+        count = self._count(_TO_EACH_RULE)
+        # A game that no copy ended in training may have no end.
+        endless = max(_SHORTEST_CUT, int(_TO_EACH_RULE * self._steps / count))
+        cut = endless if self._length == self._steps else None
+        sampled = self._play(sampling, count, "rule", cut)
+        cut = cut or max(_SHORTEST_CUT, _LONGER_THAN_SAMPLING * int(sampled.lengths.max()))
+        chosen = self._play(greedy, count, "rule", cut)
+        lead = chosen.scores.mean() - sampled.scores.mean()
+        stalls = chosen.lengths.max() >= cut > sampled.lengths.max()
+        is_greedy = lead > 0 or (lead == 0 and usual and not stalls)
+        self._length = float((chosen if is_greedy else sampled).lengths.mean())
+        return greedy if is_greedy else sampling
+
+    def surely_averages(self, policy: Policy, target: float) -> bool:
+        """Whether the whole interval of its mean lies at or above `target`."""
+        purpose, count = f"until {self._steps}", max(_GAMES_TO_CONFIRM, self._count(_TO_REPORT))
+        if self._play(policy, _FEWEST_GAMES, f"{purpose} at first").scores.max() < target:
+            return False
+        return bootstrap_interval(self._play(policy, count, purpose).scores)[0] >= target
+
+    def report(self, policy: Policy) -> FinalEvaluation:
+        count = self._count(_TO_REPORT)
+        scores, random = self._play(policy, count, "report").scores, RandomPolicy(self._game.spec)
+        baseline, lengths = self._play(random, _FEWEST_GAMES, "report")
+        more = min(count, int(_TO_RANDOM_PLAY * self._steps / lengths.mean())) - _FEWEST_GAMES
+        if more > 0:
+            baseline = np.append(baseline, self._play(random, more, "random").scores)
+        return FinalEvaluation(
+            mean=float(scores.mean()),
+            ci95=bootstrap_interval(scores),
+            games=len(scores),
+            random=float(baseline.mean()),
+        )
+
+    def _count(self, share: float) -> int:
+        return int(
+            np.clip(share * self._steps / max(1.0, self._length), _FEWEST_GAMES, _MOST_GAMES)
+        )
+
+    def _play(self, policy: Policy, count: int, purpose: str, cut: int | None = None) -> _Games:
+        """Games that reach `cut` steps count with their score so far."""
+        game = self._game if cut is None else Referee(self._game, Rules(max_steps=cut))
+        spec, agents = game.spec, [Contestant("", policy), *self._opponents]
+        seed = int(derive(self._config.run.seed or 0, f"final {purpose}", 1)[0] >> 1)
+        levels = np.resize(np.random.default_rng(seed).permutation(len(spec.levels) or 1), count)
+        lineups = lineups_for(count, spec.seats, len(self._opponents))
+        games = _Games(np.zeros(count), np.zeros(count, int))
+        for moment in play(game, agents, lineups, seed, levels):
+            if moment.faults:
+                raise moment.faults[0].failure()
+            if finished := moment.step.finished:
+                numbers = moment.first_game + finished.copy
+                games.scores[numbers] = finished.score[lineups[numbers] == 0].sum(axis=1)
+                games.lengths[numbers] = finished.length
+            self._on_step()
+        self.steps_played += int(games.lengths.sum())
+        return games
+
+    def close(self) -> None:
+        self._game.close()

@@ -1,0 +1,198 @@
+"""A setting does what it says, or is refused."""
+
+import threading
+from dataclasses import asdict, replace
+
+import pytest
+import torch
+
+import playfield
+from playfield.agents import tensors
+from playfield.algos import workshop
+from playfield.algos.registry import ALGOS
+from playfield.core.learner import Advance
+from playfield.core.settings import parse
+from playfield.games.settings import GameSettings
+from playfield.runs import fitting, presets
+from playfield.runs.config import settle
+from playfield.runs.layers import Layer
+from playfield.runs.settings import RunSettings
+from tests.helpers import quick_train
+
+SWITCHES = {"double", "dueling", "prioritised", "n_step", "distributional", "noisy"}
+
+
+def resolved(game, algo, **run):
+    return settle(Layer(run=run, game={"name": game}, algo={"name": algo}), [])[0]
+
+
+@pytest.mark.parametrize("name", playfield.names("presets"))
+def test_every_table_of_a_preset_is_valid_for_every_learner_that_it_names(name):
+    for tags, layer in presets.tables_of(name):
+        parse(RunSettings, layer.run, "")
+        GameSettings.parse(layer.game, "atari")
+        of_learners = tags - set(presets.TAGS)
+        learners = [algo for key, algo in ALGOS.items() if of_learners <= {key, *algo.kinds}]
+        assert learners, tags
+        for algo in learners:
+            parse(algo.settings, layer.algo, "algo.")
+
+
+def test_an_unknown_tag_is_an_error(monkeypatch):
+    monkeypatch.setattr(presets, "_read", lambda _: {"when": {"ppo pictuers": {}}})
+    with pytest.raises(playfield.PlayfieldError, match=r"'pictuers'\. Did you mean pictures"):
+        list(presets.tables_of("mine"))
+
+
+PAPER_NETWORK = {
+    "network": "nature",
+    "channels": (),
+    "hidden": (),
+    "waves": 0,
+    "activation": "relu",
+    "layer_norm": False,
+    "memory": "none",
+    "bfloat16": False,
+    "overlap": False,
+    "warmup": 0,
+    "decay": 0,
+    "gamma": 0.99,
+    "optimiser": "adam",
+    "lr": 0.00025,
+    "normalise_reward": False,
+}
+PLAIN_PPO = PAPER_NETWORK | {
+    "shared": True,
+    "centre": False,
+    "policy_gain": 1,
+    "combinations": 1,
+    "distributional": False,
+    "kl_weight": 0,
+    "precondition": False,
+    "persistence": 1,
+    "temperature": 1,
+    "advantage_floor": 1e-8,
+    "lam": 0.95,
+    "entropy": 0.01,
+    "epochs": 4,
+    "minibatch": 256,
+}
+PLAIN_DQN = PAPER_NETWORK | dict.fromkeys(SWITCHES, False) | {"n_step": 1, "gap": 0, "huber": True}
+PLAIN_DQN |= {"minibatch": 32, "update_every": 4, "schedule": "constant"}
+ZOO_DQN = PLAIN_DQN | {"lr": 0.0001, "buffer": 100_000, "learn_after": 100_000, "explore": 0.1}
+ZOO_DQN |= {"target_every": 1000, "epsilon_end": 0.01, "max_grad_norm": 10}
+MNIH_DQN = PLAIN_DQN | {"optimiser": "rmsprop", "buffer": 1_000_000, "learn_after": 50_000}
+MNIH_DQN |= {"target_every": 10_000, "epsilon_end": 0.1, "explore": 0.02}
+ALL_ON = dict.fromkeys(SWITCHES, True) | {"n_step": 3}
+GOLDEN = {
+    ("deepmind", "ppo"): PLAIN_PPO | {"rollout": 128, "clip": 0.1, "value_weight": 0.5},
+    ("deepmind", "dqn"): ZOO_DQN,
+    ("deepmind", "rainbow"): ZOO_DQN | ALL_ON,
+    ("deepmind", "pqn"): PAPER_NETWORK | {"layer_norm": True, "lam": 0.65, "epochs": 2},
+    ("deepmind", "decision-values"): PAPER_NETWORK | {"lr": 0.0001},
+    ("nature", "ppo"): PLAIN_PPO,
+    ("nature", "dqn"): MNIH_DQN,
+    ("nature", "rainbow"): MNIH_DQN | ALL_ON,
+    ("nature", "pqn"): PAPER_NETWORK | {"layer_norm": True},
+    ("nature", "decision-values"): PAPER_NETWORK | {"optimiser": "rmsprop"},
+}
+
+
+@pytest.mark.parametrize("preset", ["deepmind", "nature"])
+@pytest.mark.parametrize("algo", [name for name in ALGOS if name != "level-generator"])
+def test_the_papers_presets_resolve_to_the_papers_settings(preset, algo):
+    config = resolved("pong", algo, preset=preset)
+    game, learner = config.recipe.settings.values(), asdict(config.algo_settings)
+    paper = {"frame_skip": 4, "max_pool": True, "noops": 30, "max_frames": 108_000, "stagger": 0}
+    paper |= {"grey": True, "width": 84, "height": 84, "stack": 4, "pixels": "unit", "sticky": 0}
+    assert {key: game[key] for key in paper} == paper
+    assert game["fire_reset"] == (preset == "deepmind")
+    assert learner.get("network", "nature") == "nature"
+    golden = {key: v for key, v in GOLDEN.get((preset, algo), {}).items() if key in learner}
+    assert {key: learner[key] for key in golden} == golden
+    assert golden or "gradient" not in ALGOS[algo].kinds
+
+
+@pytest.mark.parametrize("game", ["pong", "LunarLander-v3", "billiards", "connect-four"])
+def test_dqn_and_rainbow_differ_only_by_the_switches(game):
+    dqn, rainbow = (resolved(game, algo, seed=0) for algo in ("dqn", "rainbow"))
+    theirs = asdict(rainbow.algo_settings)
+    assert {
+        key for key, value in asdict(dqn.algo_settings).items() if value != theirs[key]
+    } <= SWITCHES
+    assert replace(dqn, algo="", algo_settings=None) == replace(
+        rainbow, algo="", algo_settings=None
+    )
+
+
+def test_a_run_names_its_switches_and_its_device(cli):
+    said = cli("train", "cartpole", "--algo", "dqn", "--steps", 1, "--algo.noisy", "true").err
+    assert "dqn (double, noisy, 3-step)" in said
+    assert "device cpu" in said
+
+
+@pytest.mark.parametrize(
+    ("algo", "game", "learner"),
+    [
+        ("es", {"position_bonus": 0.1}, {}),
+        ("ga", {"colour_jitter": True}, {}),
+        ("tamer", {"pixel_bonus": 0.1}, {}),
+        ("ppo", {"grey": True}, {}),
+        ("ppo", {"per_seat": True}, {}),
+        ("ppo", {}, {"network": "board"}),
+    ],
+)
+def test_a_setting_that_could_do_nothing_is_refused(algo, game, learner):
+    with pytest.raises(playfield.PlayfieldError, match=r"Leave out --(game|algo)\."):
+        settle(Layer(game={"name": "cartpole", **game}, algo={"name": algo, **learner}), [])
+
+
+def test_init_inherits_the_function_that_the_weights_belong_to():
+    network = {"activation": "tanh", "policy_gain": 2.0, "hidden": (8,), "layer_norm": False}
+    first = quick_train("CartPole-v1", 64, game_settings={"stack": 2}, algo_settings=network)
+    config = resolved("cartpole", "ppo", init=str(first.path))
+    assert {key: getattr(config.algo_settings, key) for key in network} == network
+    assert config.recipe.settings.view.stack == 2
+    assert resolved("cartpole", "rainbow", init=str(first.path)).algo_settings.distributional
+
+
+def test_minutes_are_fitted_to_the_speed_at_which_a_replay_learner_learns(monkeypatch):
+    class Replaying:
+        """1,000 steps a second until step 5,000, and then 100."""
+
+        metric_names, now, steps = ("learn_seconds",), 0.0, 0
+        state = restore = lambda *_: None
+
+        def monotonic(self):
+            return self.now
+
+        def advance(self, done):
+            self.steps += 100
+            self.now += 1 if self.steps > 5000 else 0.1
+            metrics = {"learn_seconds": 1} if self.steps > 5000 else {}
+            return Advance(steps=100, frames=100, finished=[], metrics=metrics)
+
+    monkeypatch.setattr(fitting, "time", learner := Replaying())
+    steps, minutes = fitting.fit_budget(learner, 1)
+    assert 0.85 < (5 + (steps - 5000) / 100) / (60 * minutes) <= 1
+
+
+def test_auto_is_the_cpu_and_each_rank_takes_its_own_card(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    assert resolved("cartpole", "ppo").device == "cpu"
+    monkeypatch.setenv("LOCAL_RANK", "2")
+    monkeypatch.setattr(torch, "ones", lambda *_, device: torch.zeros(1))
+    assert tensors.choose_device("cuda") == torch.device("cuda:2")
+
+
+def test_metal_is_driven_from_one_thread(monkeypatch):
+    threads, learn = set(), workshop.Workshop.learn
+
+    def on_metal(shop, update, done):
+        monkeypatch.setattr(shop, "device", torch.device("mps"))
+        return learn(shop, lambda _: threads.add(threading.current_thread()) or {}, done)
+
+    monkeypatch.setattr(workshop.Workshop, "learn", on_metal)
+    quick_train("CartPole-v1", cores=2, algo_settings={"overlap": True})
+    assert threads == {threading.main_thread()}
