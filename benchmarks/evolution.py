@@ -13,7 +13,7 @@ import gymnasium
 
 import playfield
 from benchmarks import measure
-from playfield.arena.executors import Here
+from playfield.arena.executors import InlineExecutor
 
 
 def _the_usual_way(seconds: float) -> float:
@@ -75,17 +75,23 @@ def traffic() -> None:
         sent, shared, seconds = [], {}, {"game_seconds": 0.0, "learn_seconds": 0.0}
 
         def submit(
-            self: Here, job: Any, *arguments: Any, sent: list[int] = sent, real: Any = Here.submit
+            self: InlineExecutor,
+            job: Any,
+            *arguments: Any,
+            sent: list[int] = sent,
+            real: Any = InlineExecutor.submit,
         ) -> Any:
             if len(arguments) == 3:
                 sent.append(len(cloudpickle.dumps(arguments[2])))
             return real(self, job, *arguments)
 
-        def share(self: Here, name: str, value: Any, shared: dict[str, int] = shared) -> Any:
+        def share(
+            self: InlineExecutor, name: str, value: Any, shared: dict[str, int] = shared
+        ) -> Any:
             shared[name] = len(cloudpickle.dumps(value))
             return value
 
-        def result(self: Here, future: Any, sent: list[int] = sent) -> Any:
+        def result(self: InlineExecutor, future: Any, sent: list[int] = sent) -> Any:
             if not isinstance(outcome := future.result(), dict):
                 sent.append(len(cloudpickle.dumps(outcome)))
             return outcome
@@ -96,7 +102,7 @@ def traffic() -> None:
 
         with (
             TemporaryDirectory() as out,
-            mock.patch.multiple(Here, submit=submit, share=share, result=result),
+            mock.patch.multiple(InlineExecutor, submit=submit, share=share, result=result),
         ):
             playfield.train(game, algo, seed=0, cores=1, out=out, callback=count)
         play, serial = (total / generations for total in seconds.values())

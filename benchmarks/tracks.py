@@ -12,8 +12,8 @@ from playfield.algos.level_generator.designer import Designer
 from playfield.algos.level_generator.learner import SAVED_TRACKS
 from playfield.algos.level_generator.races import race
 from playfield.algos.level_generator.settings import DesignSettings
-from playfield.api.games import plain_recipe
-from playfield.games.build import probe_game
+from playfield.api.games import plain_game_config
+from playfield.games.build import inspect_game
 from playfield.games.builtin.racing.levels import zigzag
 from playfield.games.names import look_up
 
@@ -22,7 +22,7 @@ def report(run: Path) -> None:
     for level in playfield.evaluate(run, episodes=400, levels=["random", "bends"]).levels:
         print(f"The drivers finish {level.metrics['finished']:.1%} of new `{level.level}` tracks.")
     spec, rng = (
-        probe_game(recipe := plain_recipe(look_up("racing"), {})).spec,
+        inspect_game(game_config := plain_game_config(look_up("racing"), {})).spec,
         np.random.default_rng(0),
     )
     saved = np.array(json.loads((run / "tracks.json").read_text())["tracks"])[..., 0]
@@ -37,7 +37,9 @@ def report(run: Path) -> None:
     columns = ("imbalance", "invalid", "finishers", "diversity")
     print(f"| tracks | {' | '.join(columns)} |\n{'|---' * 5}|")
     for name, tracks in kinds.items():
-        figures = race(recipe, spec, playfield.load(run)._policy, tracks, 50, 0)[0].summary(tracks)
+        figures = race(game_config, spec, playfield.load(run)._policy, tracks, 50, 0)[0].summary(
+            tracks
+        )
         print(f"| {name} | {' | '.join(f'{figures[column]:.3f}' for column in columns)} |")
 
 

@@ -9,7 +9,7 @@ import psutil
 
 import playfield
 from benchmarks import measure
-from playfield.algos.replay.memory import Layout, Replay
+from playfield.algos.common.replay.buffer import ReplayBuffer, TransitionSpec
 from playfield.core.game import GameSpec, Step
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.view import View
@@ -46,10 +46,10 @@ def replay() -> None:
     seen, copies = gymnasium.spaces.Box(0, 255, (84, 84, 1), np.uint8), 500
     spec = GameSpec(name="", observation_space=seen, action_space=gymnasium.spaces.Discrete(6))
     view, before = View(ViewSettings(stack=4), spec), psutil.Process().memory_info().rss
-    layout = Layout(view=view, masked=False, objectives=1, memory_size=0, sequence=1)
+    layout = TransitionSpec(view=view, masked=False, objectives=1, memory_size=0, sequence=1)
     step = Step.blank(replace(spec, copies=copies, observation_space=view.parts["obs"]))
     step.obs["obs"][:], step.moved[:] = 1, True
-    memory, rng = Replay(layout, 1_000_000, copies), np.random.default_rng(0)
+    memory, rng = ReplayBuffer(layout, 1_000_000, copies), np.random.default_rng(0)
     memory.begin({"obs": step.obs["obs"][:, 0]}, None, step.moved)
     for stored in range(copies, 1_000_001, copies):
         memory.add(np.zeros(copies, int), step, np.zeros((copies, 0), np.float32))

@@ -51,7 +51,7 @@ def draw(state: Catch, copy: int) -> np.ndarray:
     paddle = state.paddle[copy]
     canvas.line((paddle - 0.5, HEIGHT - 0.6), (paddle + 0.5, HEIGHT - 0.6), 0.2, "#5aa0ff")
     canvas.disc((state.column[copy], state.row[copy]), 0.3, "#ffc83c")
-    return canvas.picture()
+    return canvas.image()
 
 
 KERNEL = Kernel(

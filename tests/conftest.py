@@ -9,11 +9,11 @@ import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
-from playfield.agents import registered
 from playfield.algos.registry import ALGOS
 from playfield.cli.main import main
 from playfield.games import names
-from playfield.runs import sitting
+from playfield.policies.user import registered
+from playfield.runs import session
 
 gc.set_threshold(50_000, 20)  # or walking torch's and numba's objects takes a tenth of the time
 settings.register_profile(
@@ -58,7 +58,7 @@ def _in_a_new_folder_and_leaving_no_process(tmp_path, monkeypatch):
 def _without_the_final_evaluation(request, monkeypatch):
     """Its whole games would take far longer than the few steps that most tests train for."""
     if "evaluates" not in request.keywords:
-        monkeypatch.setattr(sitting._Sitting, "_evaluated", lambda _, run, signals: run)
+        monkeypatch.setattr(session.TrainingSession, "_evaluated", lambda _, run, signals: run)
 
 
 @dataclass

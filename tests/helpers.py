@@ -12,13 +12,13 @@ import av
 import numpy as np
 
 import playfield
-from playfield.agents.files import AgentFile
-from playfield.api.games import plain_recipe
+from playfield.api.games import plain_game_config
 from playfield.core.policy import Sight
 from playfield.core.spaces import ROOT
-from playfield.games.build import open_for_training, open_game, probe_game
+from playfield.games.build import inspect_game, open_for_training, open_game
 from playfield.games.names import look_up
-from playfield.runs.config import make_recipe
+from playfield.policies.agent_file import AgentFile
+from playfield.runs.config.resolve import make_game_config
 
 PROBES = Path(__file__).with_name("probes.py")
 REPOSITORY = PROBES.parents[1]
@@ -39,17 +39,17 @@ def quick_train(game, steps=256, *, game_settings=None, algo_settings=None, **op
 
 def ruled(game, copies=1, workers=0, levels=(), **settings):
     """A game with its rules only."""
-    recipe = plain_recipe(look_up(game), HERE | settings, levels)
-    return open_game(recipe, probe_game(recipe), copies, workers)
+    game_config = plain_game_config(look_up(game), HERE | settings, levels)
+    return open_game(game_config, inspect_game(game_config), copies, workers)
 
 
 def for_training(game, copies=1, workers=0, levels=(), seed=0, **settings):
     """A game as a learner meets it, with no preset."""
-    recipe = make_recipe(look_up(game), {"copies": copies, **HERE, **settings}, levels)
-    probe = probe_game(recipe)
-    hosting = replace(recipe.settings.hosting, copies=copies)
-    recipe = replace(recipe, settings=replace(recipe.settings, hosting=hosting))
-    return open_for_training(recipe, probe, seed, workers)
+    game_config = make_game_config(look_up(game), {"copies": copies, **HERE, **settings}, levels)
+    game_info = inspect_game(game_config)
+    vector = replace(game_config.settings.vector, copies=copies)
+    game_config = replace(game_config, settings=replace(game_config.settings, vector=vector))
+    return open_for_training(game_config, game_info, seed, workers)
 
 
 def everyone(game):

@@ -73,9 +73,9 @@ class Flicker(Counter):
     observation_space = box(16, 20, 3, low=0, high=255, dtype=np.uint8)
 
     def observe(self):
-        picture = np.full((16, 20, 3), (200, 40, 90), np.uint8)
-        picture[self.t % 16] = 255
-        return picture
+        image = np.full((16, 20, 3), (200, 40, 90), np.uint8)
+        image[self.t % 16] = 255
+        return image
 
 
 class Pad(Flicker):
@@ -164,8 +164,8 @@ class OldStyle:
 
     def step(self, action):
         self.t += 1
-        self.picture = self.rng.randint(256, size=(24, 32, 3), dtype=np.uint8)
-        return self.picture, 1, self.t == 12, {"TimeLimit.truncated": self.t == 12}
+        self.image = self.rng.randint(256, size=(24, 32, 3), dtype=np.uint8)
+        return self.image, 1, self.t == 12, {"TimeLimit.truncated": self.t == 12}
 
     def render(self, mode="human"):
         return np.full((24, 32, 3), 10 * self.t, np.uint8)
@@ -253,9 +253,9 @@ class PictureQuiz(Quiz):
     action_space = spaces.MultiDiscrete([[2, 3]], start=[[1, -1]])
 
     def ask(self, answer):
-        picture = np.zeros((2, 16, 24), np.float32)
-        picture[answer % 2, 4:12, 12 * (answer // 2) :][:, :12] = 1
-        return picture
+        image = np.zeros((2, 16, 24), np.float32)
+        image[answer % 2, 4:12, 12 * (answer // 2) :][:, :12] = 1
+        return image
 
     def is_right(self, action, answer):
         return action.tolist() == [[1 + answer % 2, answer // 2]]
@@ -307,7 +307,7 @@ class Everything(MaskedQuiz):
     """A picture, numbers, categories and a mask in; a choice and a continuous value out."""
 
     observation_space = spaces.Dict(
-        **MaskedQuiz.observation_space.spaces, picture=box(14, 14, low=0, high=255, dtype=np.uint8)
+        **MaskedQuiz.observation_space.spaces, image=box(14, 14, low=0, high=255, dtype=np.uint8)
     )
     action_space = spaces.Tuple([box(2, low=0, high=1), spaces.Discrete(5)])
 

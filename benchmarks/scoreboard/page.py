@@ -137,7 +137,7 @@ def shares(board: Board) -> str:
     return _table(heading, rows)
 
 
-def picture(board: Board) -> Figure:
+def image(board: Board) -> Figure:
     played = ["pong", *(game for game in TARGETS if _seeds(board, game))]
     columns = len(played) // 2 + 1
     figure = Figure(figsize=(2.75 * columns, 5.4), layout="constrained")
@@ -173,4 +173,4 @@ def with_tables(text: str, board: Board) -> str:
 def write(board: Board) -> None:
     page = DOCS / "performance.md"
     page.write_text(with_tables(page.read_text(), board))
-    picture(board).savefig(DOCS / "scoreboard.png", dpi=90)
+    image(board).savefig(DOCS / "scoreboard.png", dpi=90)

@@ -6,16 +6,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numba import njit
 
-from playfield.agents import convolutions, products
-from playfield.agents.actor_critic import ActorCritic
-from playfield.agents.compiled_actor import CompiledActor, can_compile
-from playfield.agents.convolutions import reads_pixels, use_compiled_layers
-from playfield.agents.precision import exact_copy
-from playfield.agents.products import Axis, add_products
-from playfield.agents.settings import NetworkSettings
 from playfield.core.game import GameSpec
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.view import View
+from playfield.nets import cnn
+from playfield.nets.actor_critic import ActorCritic
+from playfield.nets.cnn import reads_pixels, use_compiled_layers
+from playfield.nets.cpu import llvm_gemm
+from playfield.nets.cpu.actor import CompiledActor, can_compile
+from playfield.nets.cpu.llvm_gemm import Axis, add_products
+from playfield.nets.precision import exact_copy
+from playfield.nets.settings import NetworkSettings
 
 
 @njit
@@ -29,7 +30,7 @@ def run(code, out, left, right):
 def test_compiled_products_add_a_matrix_product_and_touch_nothing_else(
     features, rows, terms, vectors
 ):
-    rng, columns = np.random.default_rng(0), vectors * products.LANES
+    rng, columns = np.random.default_rng(0), vectors * llvm_gemm.LANES
     out, left, right = (
         rng.integers(-9, 9, shape).astype(np.float32)
         for shape in ((2, rows + 1, columns + 3), (2, rows, terms), (terms, columns))
@@ -39,8 +40,8 @@ def test_compiled_products_add_a_matrix_product_and_touch_nothing_else(
     axes = Axis(2, out=out[0].size, left=left[0].size), Axis(terms, left=1, right=columns)
     with pytest.MonkeyPatch.context() as patch:
         if features is not None:
-            patch.setattr(products.codegen, "get_host_cpu_features", lambda: features)
-        engine = products._compile.__wrapped__(axes, Axis(rows, columns + 3, terms), columns)
+            patch.setattr(llvm_gemm.codegen, "get_host_cpu_features", lambda: features)
+        engine = llvm_gemm._compile.__wrapped__(axes, Axis(rows, columns + 3, terms), columns)
     run(engine.get_function_address("add_products"), out, left, right)
     np.testing.assert_array_equal(out, expected)
 
@@ -79,7 +80,7 @@ def compiled_network(shape, view, threads=1, **shaping):
 def test_compiled_layers_give_torchs_values_and_gradients(
     shape, view, shaping, threads, worth, monkeypatch
 ):
-    monkeypatch.setattr(convolutions, "_PRODUCTS_WORTH_A_THREAD", worth)
+    monkeypatch.setattr(cnn, "_PRODUCTS_WORTH_A_THREAD", worth)
     network, given = compiled_network(shape, view, threads, **shaping)
     plain, results = exact_copy(network), []
     assert not plain.inputs.keeps_bytes

@@ -6,9 +6,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from playfield.agents.convolutions import Waves
-from playfield.agents.heads import AtomsHead, PolicyHead, button_mixing
-from playfield.agents.settings import NetworkSettings
+from playfield.nets.cnn import DCTPool
+from playfield.nets.heads import HLGaussHead, PolicyHead, button_mixing
+from playfield.nets.settings import NetworkSettings
 
 STICK = list(itertools.product(["", "UP", "DOWN"], ["", "FIRE"]))
 NAMES = ["+".join(filter(None, held)) or "NOOP" for held in STICK]
@@ -44,7 +44,7 @@ def test_a_moving_centre_erases_a_shared_preference_unless_it_is_offset(offset):
 @pytest.mark.parametrize("targets", [[0.0], [-0.3], [500.0], [0.0, 0.0, 0.0, 20.0]])
 def test_atoms_learn_the_mean_of_their_targets(targets):
     torch.manual_seed(0)
-    head, targets = AtomsHead(1), torch.tensor(targets)
+    head, targets = HLGaussHead(1), torch.tensor(targets)
     features, optimiser = torch.ones(len(targets), 1), torch.optim.Adam(head.parameters(), 0.1)
     for _ in range(400):
         optimiser.zero_grad()
@@ -55,14 +55,14 @@ def test_atoms_learn_the_mean_of_their_targets(targets):
 
 
 def test_a_target_beyond_the_atoms_pulls_towards_the_last():
-    head = AtomsHead(1)
+    head = HLGaussHead(1)
     head.loss(torch.ones(1, 1), torch.tensor([1e9])).sum().backward()
     assert head.bias.grad.argmin() == len(head.bias) - 1
 
 
 @given(st.integers(1, 9), st.integers(1, 9), st.integers(1, 9))
 def test_waves_are_independent_and_keep_channels_apart(height, width, count):
-    waves = Waves([height, width], count)
+    waves = DCTPool([height, width], count)
     assert torch.linalg.matrix_rank(waves.basis) == min(height, count) * min(width, count)
     flat = torch.tensor([0.0, 1.0]).repeat(1, height * width)
     assert (waves(flat)[0].abs() > 1e-4).nonzero().tolist() == [[1]]

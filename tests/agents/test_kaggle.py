@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import playfield
-from playfield.agents import kaggle
+from playfield.policies.user import kaggle
 from tests.helpers import quick_train
 
 AS_PEOPLE_WRITE_THEM = """

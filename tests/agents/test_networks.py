@@ -5,16 +5,16 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
-from playfield.agents.actor_critic import ActorCritic
-from playfield.agents.convolutions import FoldedConv2d
-from playfield.agents.distribution import ActionDistribution
-from playfield.agents.inputs import Numbers, input_for
-from playfield.agents.settings import NetworkSettings
 from playfield.core.actions import ActionLayout
 from playfield.core.errors import BadInputError
 from playfield.core.game import GameSpec
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.view import View
+from playfield.nets.actor_critic import ActorCritic
+from playfield.nets.cnn import FoldedConv2d
+from playfield.nets.distribution import ActionDistribution
+from playfield.nets.preprocess import RunningNorm, input_for
+from playfield.nets.settings import NetworkSettings
 from tests.probes import box
 
 
@@ -43,10 +43,10 @@ def test_the_named_networks_have_their_published_sizes():
 
 @pytest.mark.parametrize("width", [10, 11])
 def test_a_folded_convolution_is_the_plain_one(width):
-    layer, pictures = FoldedConv2d(3, 5, 4, 2), torch.randn(2, 3, 9, width, requires_grad=True)
+    layer, images = FoldedConv2d(3, 5, 4, 2), torch.randn(2, 3, 9, width, requires_grad=True)
     results = []
-    for out in (layer(pictures), torch.conv2d(pictures, layer.weight, layer.bias, 2)):
-        results.append((out, *torch.autograd.grad(out.square().sum(), [pictures, layer.weight])))
+    for out in (layer(images), torch.conv2d(images, layer.weight, layer.bias, 2)):
+        results.append((out, *torch.autograd.grad(out.square().sum(), [images, layer.weight])))
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
@@ -77,7 +77,7 @@ def test_the_compiled_motion_agrees_with_the_one_for_gpus():
 
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=5))
 def test_running_statistics_are_those_of_everything_seen(sizes):
-    rng, stage = np.random.default_rng(0), Numbers(2, normalise=True)
+    rng, stage = np.random.default_rng(0), RunningNorm(2, normalise=True)
     batches = [rng.normal(1000, 3, (size, 1, 2)).astype(np.float32) for size in sizes]
     for batch in batches:
         stage.observe(batch)
@@ -106,11 +106,11 @@ def test_one_legal_action_among_666_with_huge_logits_elsewhere():
     legal = (torch.arange(666) == 123).repeat(3, 1)
     outputs = torch.where(legal, -1e9, 1e9).requires_grad_()
     for noise in (None, torch.tensor([[1e-16], [0.5], [1.0]])):
-        raw = distribution.draw(outputs, legal, noise)
+        raw = distribution.sample(outputs, legal, noise)
         assert raw.flatten().tolist() == [123] * 3
-    log_chance, entropy = distribution.judge(outputs, legal, raw)
-    assert not log_chance.any()
-    assert torch.autograd.grad((log_chance + entropy).sum(), outputs)[0].isfinite().all()
+    log_prob, entropy = distribution.log_prob_entropy(outputs, legal, raw)
+    assert not log_prob.any()
+    assert torch.autograd.grad((log_prob + entropy).sum(), outputs)[0].isfinite().all()
 
 
 def test_a_mixed_distribution_agrees_with_torchs_own():
@@ -118,16 +118,16 @@ def test_a_mixed_distribution_agrees_with_torchs_own():
     distribution = ActionDistribution(ActionLayout(space), deviation=0.5)
     torch.manual_seed(0)
     outputs = torch.randn(8).repeat(20_000, 1)
-    raw = distribution.draw(outputs, None, torch.rand(20_000, 4)).detach()
+    raw = distribution.sample(outputs, None, torch.rand(20_000, 4)).detach()
     first, second = (
         torch.distributions.Categorical(logits=outputs[:, s]) for s in (slice(2), slice(2, 6))
     )
     normal = torch.distributions.Normal(outputs[:, 6:], 0.5)
-    log_chance, entropy = distribution.judge(outputs, None, raw)
+    log_prob, entropy = distribution.log_prob_entropy(outputs, None, raw)
     expected = (
         first.log_prob(raw[:, 0]) + second.log_prob(raw[:, 1]) + normal.log_prob(raw[:, 2:]).sum(1)
     )
-    torch.testing.assert_close(log_chance, expected)
+    torch.testing.assert_close(log_prob, expected)
     torch.testing.assert_close(
         entropy, first.entropy() + second.entropy() + normal.entropy().sum(1)
     )
@@ -153,4 +153,4 @@ def test_the_divergence_of_mixed_masked_actions_agrees_with_torchs_own():
         return *choices, torch.distributions.Independent(normal, 1)
 
     expected = sum(map(torch.distributions.kl_divergence, parts(before), parts(now)))
-    torch.testing.assert_close(distribution.divergence(before, now, legal), expected)
+    torch.testing.assert_close(distribution.kl(before, now, legal), expected)

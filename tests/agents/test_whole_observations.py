@@ -12,14 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import playfield
-from playfield.agents.actor_critic import ActorCritic
-from playfield.agents.brains import Brain, Population
-from playfield.agents.inputs import Inputs
-from playfield.agents.settings import BrainSettings, NetworkSettings
 from playfield.core.game import GameSpec
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.readings import READINGS, can_read, grid_axes
 from playfield.games.transforms.view import View
+from playfield.nets.actor_critic import ActorCritic
+from playfield.nets.flat import BatchedForward, FlatNetwork
+from playfield.nets.preprocess import Preprocessor
+from playfield.nets.settings import FlatNetworkSettings, NetworkSettings
 from tests.helpers import HERE, quick_train, weights
 
 DTYPES = [np.uint8, np.int8, np.int16, np.int32, np.int64, np.float16, np.float32, np.float64]
@@ -33,7 +33,7 @@ def view_of(space, **settings):
 
 def seen(view, values):
     rows = np.ones(len(values), bool)
-    return view.see({"obs": values}, 0 * rows, rows, rows, view.start(len(values)))
+    return view.observe({"obs": values}, 0 * rows, rows, rows, view.start(len(values)))
 
 
 @st.composite
@@ -60,7 +60,7 @@ def test_different_observations_are_different_inputs(drawn, reading, stack, flat
     merges = reading in ("rounded", "planes") or (reading == "picture" and is_float)
     read = (reading,) if reading and not merges and can_read(space, reading, "auto") else ()
     view = view_of(space, read=read, stack=stack, flatten=flatten)
-    inputs, obs = Inputs(view, NetworkSettings()), seen(view, pair)
+    inputs, obs = Preprocessor(view, NetworkSettings()), seen(view, pair)
     inputs.observe({name: part[None] for name, part in obs.items()})
     one, other = inputs({name: torch.from_numpy(part) for name, part in obs.items()})["obs"]
     assert (one - other).abs().max() > (0.1 if is_float else 0.001)
@@ -79,9 +79,9 @@ def test_convolutions_read_the_last_row_and_column(shape):
         network = ActorCritic(view, replace(settings, pad=pad))
         value = network(tensors, torch.zeros(2, 0), torch.ones(1, 2, dtype=torch.bool))[1]
         assert (abs(value[0] - value[1]) > 1e-7) == pad
-    brain = Brain(view, BrainSettings(), obs)
-    start = brain.first_weights(np.random.default_rng(0).standard_normal(brain.size))
-    one, other = Population(brain, start[None]).outputs(obs)
+    network = FlatNetwork(view, FlatNetworkSettings(), obs)
+    start = network.first_weights(np.random.default_rng(0).standard_normal(network.size))
+    one, other = BatchedForward(network, start[None]).outputs(obs)
     assert not np.allclose(one, other)
 
 

@@ -11,9 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import playfield
-from playfield.agents.brains import Brain, Population
-from playfield.agents.files import AgentFile
-from playfield.agents.settings import BrainSettings
 from playfield.algos.evolution.genetic import GA
 from playfield.algos.evolution.genomes import Decoder, Genome
 from playfield.algos.evolution.maths import centred_ranks, novelty
@@ -22,6 +19,9 @@ from playfield.algos.evolution.strategies import ES, NoveltyAndReward, NoveltySe
 from playfield.core.game import GameSpec
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.view import View
+from playfield.nets.flat import BatchedForward, FlatNetwork
+from playfield.nets.settings import FlatNetworkSettings
+from playfield.policies.agent_file import AgentFile
 from tests import probes
 from tests.helpers import HERE, assert_same_runs, rows, weights
 
@@ -94,11 +94,11 @@ def test_a_genome_decodes_to_the_same_bytes_in_a_new_process_and_from_any_cache(
 
 def test_a_ga_agent_holds_the_genome_that_rebuilds_it():
     run = playfield.train("cartpole", "ga", steps=20_000, cores=1, **SMALL).path
-    genome, brain = (
+    genome, network = (
         AgentFile.read(run / "agent.safetensors").policy["genome"],
-        playfield.load(run)._policy.brain,
+        playfield.load(run)._policy.network,
     )
-    rebuilt = Decoder(brain.size, genome["sigma"], brain.first_weights).decode(
+    rebuilt = Decoder(network.size, genome["sigma"], network.first_weights).decode(
         Genome(tuple(genome["seeds"]))
     )
     assert np.array_equal(rebuilt, weights(run)["evolved"])
@@ -134,7 +134,7 @@ def test_nsr_es_ranks_novelty_and_return_apart():
 
 def picture_brain():
     seen = spaces.Dict(
-        picture=spaces.Box(0, 255, (24, 24, 3), np.uint8), speed=spaces.Box(-1, 1, (2,))
+        image=spaces.Box(0, 255, (24, 24, 3), np.uint8), speed=spaces.Box(-1, 1, (2,))
     )
     view = View(
         ViewSettings(), GameSpec(name="", observation_space=seen, action_space=spaces.Discrete(4))
@@ -142,16 +142,16 @@ def picture_brain():
     rng = np.random.default_rng(0)
     reference = {"picture": rng.integers(256, size=(128, 3, 24, 24), dtype=np.uint8)}
     reference["speed"] = rng.random((128, 2), np.float32)
-    brain = Brain(view, BrainSettings(channels=(4, 4), hidden=(8,)), reference)
-    return brain, rng.normal(0, 0.3, (3, brain.size)).astype(np.float32)
+    network = FlatNetwork(view, FlatNetworkSettings(channels=(4, 4), hidden=(8,)), reference)
+    return network, rng.normal(0, 0.3, (3, network.size)).astype(np.float32)
 
 
 def test_with_virtual_batch_norm_an_output_does_not_depend_on_its_batch():
-    brain, members = picture_brain()
-    seen = {name: part[:3] for name, part in brain.reference.items()}
-    together = Population(brain, members).outputs(seen)
+    network, members = picture_brain()
+    seen = {name: part[:3] for name, part in network.reference.items()}
+    together = BatchedForward(network, members).outputs(seen)
     for i in range(3):
-        alone = Population(brain, members[i : i + 1])
+        alone = BatchedForward(network, members[i : i + 1])
         assert np.array_equal(
             alone.outputs({k: x[i : i + 1] for k, x in seen.items()})[0], together[i]
         )
@@ -159,14 +159,14 @@ def test_with_virtual_batch_norm_an_output_does_not_depend_on_its_batch():
 
 
 def test_each_members_reference_activations_are_normalised():
-    brain, members = picture_brain()
-    hidden, last = brain.layers[-2:]
+    network, members = picture_brain()
+    hidden, last = network.layers[-2:]
     members[:, last.start - 2 * hidden.outputs : last.start] = [10] * 8 + [
         0
     ] * 8  # clear of the ReLU
     members[:, last.start :] = np.concatenate([np.eye(8, 4).ravel(), [-10] * 4, [0] * 4])
     for member in members:
-        outputs = Population(brain, member[None]).outputs(brain.reference)
+        outputs = BatchedForward(network, member[None]).outputs(network.reference)
         assert outputs.mean(axis=0) == pytest.approx(0, abs=1e-4)
         assert outputs.std(axis=0) == pytest.approx(1, abs=0.01)
 

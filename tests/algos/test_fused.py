@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from playfield.algos.optimiser import Optimiser
+from playfield.algos.common.optimiser import Optimiser
 from playfield.algos.ppo import kernels
 from tests import probes
 from tests.helpers import assert_same_runs, quick_train, rows

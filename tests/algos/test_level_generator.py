@@ -6,21 +6,21 @@ import torch
 from PIL import Image
 
 import playfield
-from playfield.agents.scripted import scripted_policy
 from playfield.algos.level_generator.designer import Designer
 from playfield.algos.level_generator.networks import generator_loss
 from playfield.algos.level_generator.races import race
 from playfield.algos.level_generator.settings import DesignSettings
-from playfield.api.games import plain_recipe
-from playfield.games.build import probe_game
+from playfield.api.games import plain_game_config
+from playfield.games.build import inspect_game
 from playfield.games.builtin.racing.levels import zigzag
 from playfield.games.names import look_up
+from playfield.policies.scripted import scripted_policy
 from tests.helpers import assert_same_runs, rows
 
 
-@pytest.mark.parametrize(("chances", "loss"), [([0, 1 / 2, 1 / 2], 2), ([1 / 3] * 3, 3)])
-def test_the_generators_loss_is_least_for_a_fair_and_valid_track(chances, loss):
-    found = generator_loss(torch.tensor([chances] * 2).log(), torch.rand(2, 128), 0)
+@pytest.mark.parametrize(("probs", "loss"), [([0, 1 / 2, 1 / 2], 2), ([1 / 3] * 3, 3)])
+def test_the_generators_loss_is_least_for_a_fair_and_valid_track(probs, loss):
+    found = generator_loss(torch.tensor([probs] * 2).log(), torch.rand(2, 128), 0)
     assert float(found) == pytest.approx(math.log(loss))
 
 
@@ -31,7 +31,7 @@ def test_diversity_is_the_mean_difference_between_tracks():
 
 @pytest.mark.slow
 def test_the_generator_learns_to_make_a_coin_fair():
-    def chance(tracks):
+    def prob(tracks):
         return 1 / (1 + np.exp(-10 * (abs(tracks).mean(axis=1) - 0.3)))
 
     designer, rng, rounds = (
@@ -39,20 +39,20 @@ def test_the_generator_learns_to_make_a_coin_fair():
         np.random.default_rng(0),
         100,
     )
-    assert abs(chance(designer.propose(64, rng)) - 0.5).mean() > 0.2
+    assert abs(prob(designer.propose(64, rng)) - 0.5).mean() > 0.2
     for number in range(rounds):
         others = rng.uniform(-1, 1, (6, 128)) * rng.random((6, 1))
         tracks = np.vstack([designer.propose(32, rng), others])
-        won = rng.binomial(12, chance(tracks)) / 12
+        won = rng.binomial(12, prob(tracks)) / 12
         outcomes = np.column_stack([0 * won, won, 1 - won])
         designer.learn(tracks, outcomes, np.full(38, np.nan), number / rounds)
-    assert abs(chance(designer.propose(64, rng)) - 0.5).mean() < 0.1
+    assert abs(prob(designer.propose(64, rng)) - 0.5).mean() < 0.1
 
 
 def test_races_are_judged_track_by_track():
-    spec = probe_game(recipe := plain_recipe(look_up("racing"), {})).spec
+    spec = inspect_game(game_config := plain_game_config(look_up("racing"), {})).spec
     tracks = np.stack([np.zeros(128), np.ones(128), zigzag()])
-    verdicts, _, _ = race(recipe, spec, scripted_policy("careful", spec), tracks, 2, 0)
+    verdicts, _, _ = race(game_config, spec, scripted_policy("careful", spec), tracks, 2, 0)
     assert verdicts.outcomes.tolist() == [[0, 0, 1], [1, 0, 0], [0, 0, 1]]
     assert verdicts.margin[0] < 0
     summary = verdicts.summary(tracks)

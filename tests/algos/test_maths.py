@@ -4,18 +4,18 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from playfield.algos.optimiser import Optimiser, whitener
-from playfield.algos.ppo.noise import ActionNoise
+from playfield.algos.common.optimiser import Optimiser, newton_schulz
+from playfield.algos.common.returns import ReturnScale, RewardNormaliser, gae, lambda_returns
+from playfield.algos.common.rollouts import minibatches
+from playfield.algos.common.settings import OptimSettings
+from playfield.algos.ppo.sampler import CorrelatedSampler
 from playfield.algos.ppo.update import clipped_loss
-from playfield.algos.returns import RewardScale, ValueUnit, gae, lambda_returns
-from playfield.algos.rollouts import minibatches
-from playfield.algos.settings import DescentSettings
 
 
 def optimiser_for(hidden, others, **settings):
     network = torch.nn.Module()
     network.towers, network.others = torch.nn.ParameterList(hidden), torch.nn.ParameterList(others)
-    return Optimiser(network, DescentSettings(**settings))
+    return Optimiser(network, OptimSettings(**settings))
 
 
 def test_gae_bootstraps_a_time_limit_but_not_a_game_over():
@@ -49,7 +49,7 @@ def test_lambda_returns_blend_the_next_return_with_the_next_value():
 
 
 def test_the_unit_of_value_follows_the_largest_return_and_never_shrinks():
-    unit, ends = ValueUnit(1, 0.5), np.array([[False], [True]])
+    unit, ends = ReturnScale(1, 0.5), np.array([[False], [True]])
     assert unit(np.zeros((2, 1)), ends) == 1
     assert unit(np.full((2, 1), -16.0), ends) == 24 / 8
     assert unit(np.ones((2, 1)), ends) == 24 / 8
@@ -57,12 +57,14 @@ def test_the_unit_of_value_follows_the_largest_return_and_never_shrinks():
 
 def test_scaled_rewards_do_not_depend_on_the_games_units():
     reward, ended = np.random.default_rng(0).normal(size=(50, 4)), np.zeros((50, 4), bool)
-    np.testing.assert_allclose(*(RewardScale(4, 0.9)(reward * unit, ended) for unit in (1e-3, 1e6)))
-    assert not RewardScale(4, 0.9)(0 * reward, ended).any()
+    np.testing.assert_allclose(
+        *(RewardNormaliser(4, 0.9)(reward * unit, ended) for unit in (1e-3, 1e6))
+    )
+    assert not RewardNormaliser(4, 0.9)(0 * reward, ended).any()
 
 
 def test_a_few_copies_keep_their_noise_at_first_and_none_later():
-    noise = ActionNoise(copies=5, width=2, longest=50, seed=0)
+    noise = CorrelatedSampler(copies=5, width=2, longest=50, seed=0)
     early, late = (
         (np.diff(noise.draw(5000, done), axis=0) == 0).mean(axis=(0, 2)) for done in (0, 0.3)
     )
@@ -90,7 +92,7 @@ def test_the_whitener_is_newton_schulz():
     for _ in range(3):
         gram = x @ x.T
         x = 3.4445 * x + (-4.775 * gram + 2.0315 * gram @ gram) @ x
-    torch.testing.assert_close(whitener(matrix) @ matrix, x)
+    torch.testing.assert_close(newton_schulz(matrix) @ matrix, x)
     assert (torch.linalg.svdvals(x) - 1).abs().max() < 0.35
 
 

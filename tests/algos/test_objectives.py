@@ -7,8 +7,8 @@ import pytest
 import torch
 
 import playfield
-from playfield.agents.priorities import Priorities
 from playfield.core.spaces import ROOT
+from playfield.nets.objective_weights import ObjectiveWeights
 from tests import probes
 from tests.algos.test_values import train
 from tests.helpers import PROBES, extras_of
@@ -18,7 +18,7 @@ A, B = np.array([0, 10, 5]), np.array([3, 1, 2.6])
 
 
 def choice(values, stakes, legal=(True, True, True), **priorities):
-    scores = Priorities(**priorities).blend(
+    scores = ObjectiveWeights(**priorities).blend(
         np.array([values]), np.array([stakes]), np.array([legal]), np.zeros((1, 3))
     )
     assert np.isfinite(scores).all()

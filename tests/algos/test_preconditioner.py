@@ -2,12 +2,12 @@ import pytest
 import torch
 from gymnasium import spaces
 
-from playfield.agents.actor_critic import ActorCritic
-from playfield.agents.settings import NetworkSettings
-from playfield.algos.preconditioner import Preconditioner
+from playfield.algos.common.preconditioner import Preconditioner
 from playfield.core.game import GameSpec
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.view import View
+from playfield.nets.actor_critic import ActorCritic
+from playfield.nets.settings import NetworkSettings
 from tests.probes import box
 
 
@@ -25,7 +25,7 @@ def gradients(net, preconditioner, obs):
 
 
 def first_weights(net):
-    return [tower.body.dense[0].weight for tower in net.towers]
+    return [torso.body.dense[0].weight for torso in net.towers]
 
 
 def test_only_the_first_layers_gradient_is_multiplied_by_its_inputs_damped_inverse():

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import playfield
-from playfield.agents.q_network import QNetwork
+from playfield.algos.common.replay.batch import Batch
 from playfield.algos.dqn.loss import project, regret, targets
 from playfield.algos.dqn.settings import DQNSettings, RainbowSettings
-from playfield.algos.replay.batch import Batch
 from playfield.core.spaces import ROOT
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.view import View
+from playfield.nets.q_network import QNetwork
 from tests import probes
 from tests.algos.test_values import train
 from tests.helpers import extras_of, rows, ruled
@@ -117,16 +117,16 @@ def test_distributional_learns_both_outcomes_of_a_gamble():
 @given(st.integers(0, 1000), st.floats(-3, 3), st.floats(0, 0.7))
 def test_projection_keeps_the_mass_and_the_mean(seed, reward, discount):
     support = torch.linspace(-10, 10, 21)
-    chances = torch.rand(1, 21, generator=torch.Generator().manual_seed(seed)).softmax(dim=1)
+    probs = torch.rand(1, 21, generator=torch.Generator().manual_seed(seed)).softmax(dim=1)
     values = (reward + discount * support)[None]
-    projected = project(chances, values, support)
+    projected = project(probs, values, support)
     assert projected.sum().item() == pytest.approx(1, abs=1e-5)
-    assert (projected @ support).item() == pytest.approx((chances * values).sum().item(), abs=1e-4)
+    assert (projected @ support).item() == pytest.approx((probs * values).sum().item(), abs=1e-4)
 
 
 def test_projection_loses_nothing_on_an_atom_or_beyond_the_ends():
-    chances, values = torch.tensor([[0.2, 0.3, 0.5]]), torch.tensor([[-7.0, 0, 7]])
-    assert torch.equal(project(chances, values, torch.tensor([-1.0, 0, 1])), chances)
+    probs, values = torch.tensor([[0.2, 0.3, 0.5]]), torch.tensor([[-7.0, 0, 7]])
+    assert torch.equal(project(probs, values, torch.tensor([-1.0, 0, 1])), probs)
 
 
 @pytest.mark.parametrize("noisy", [True, False])

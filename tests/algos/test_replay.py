@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import playfield
-from playfield.algos.player import Player, reached
-from playfield.algos.replay.memory import Layout, Replay
-from playfield.algos.replay.tree import find_leaf, new_tree, set_leaves
+from playfield.algos.common.env_runner import EnvRunner, final_observation
+from playfield.algos.common.replay.buffer import ReplayBuffer, TransitionSpec
+from playfield.algos.common.replay.sum_tree import find_leaf, new_tree, set_leaves
 from playfield.core.spaces import ROOT
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.view import View
@@ -18,19 +18,19 @@ from tests.helpers import assert_same_runs, for_training, ruled
 def layout_of(game, **view):
     with ruled(game) as plain:
         view = View(ViewSettings(**view), plain.spec)
-    return Layout(view=view, masked=False, objectives=1, memory_size=0, sequence=1)
+    return TransitionSpec(view=view, masked=False, objectives=1, memory_size=0, sequence=1)
 
 
 def filled(game, steps, capacity=1000, copies=2, **view):
     """A memory whose actions number the moves, and what each move saw before and after."""
-    replay, moves = Replay(layout_of(game, **view), capacity, copies), []
+    replay, moves = ReplayBuffer(layout_of(game, **view), capacity, copies), []
     with for_training(game, copies, **view) as played:
-        player = Player(played)
+        player = EnvRunner(played)
         replay.begin(player.obs, None, np.ones(copies, bool))
         for _ in range(steps):
             before, step = player.obs[ROOT], player.step(np.zeros((copies, 1), int))
             replay.add(len(moves) + np.arange(copies), step, np.zeros((copies, 0)))
-            moves += zip(before, reached(step)[0][ROOT], strict=True)
+            moves += zip(before, final_observation(step)[0][ROOT], strict=True)
     return replay, moves
 
 

@@ -3,9 +3,9 @@ import pytest
 
 import playfield
 from playfield import PlayfieldError
-from playfield.agents import registered
 from playfield.algos.registry import ALGOS
 from playfield.games import names
+from playfield.policies.user import registered
 from tests.helpers import HERE, REPOSITORY, assert_same_runs, example, rows
 
 WALK = f"{REPOSITORY}/examples/batched_game.py:Walk"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import playfield
-from playfield.api.games import plain_recipe
+from playfield.api.games import plain_game_config
 from playfield.arena.evaluation import _comparable_with_people
 from playfield.arena.statistics import bootstrap_interval, human_normalised, stratified_interval
 from playfield.core import limits
@@ -83,7 +83,7 @@ def test_the_worst_tenth_shows_a_risk_that_the_mean_hides(cli):
     ],
 )
 def test_only_unchanged_rules_are_compared_with_people(game, settings, comparable):
-    assert _comparable_with_people(plain_recipe(look_up(game), settings).rules) == comparable
+    assert _comparable_with_people(plain_game_config(look_up(game), settings).rules) == comparable
 
 
 def test_the_gaps_between_levels_do_not_widen_the_interval():

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import playfield
-from playfield.agents.scripted import scripted_policy
-from playfield.arena.seating import against, deal
-from playfield.arena.table import Contestant
-from playfield.core.seeding import Streams, derive
+from playfield.arena.router import NamedPolicy
+from playfield.arena.single_agent import against, deal
+from playfield.core.seeding import PerRowRng, derive
 from playfield.games.names import look_up
-from playfield.runs.config import make_recipe
-from playfield.runs.contestants import opponents_for
+from playfield.policies.scripted import scripted_policy
+from playfield.runs.config.resolve import make_game_config
+from playfield.runs.named_policies import opponents_for
 from tests.helpers import everyone, quick_train, reset, rows, ruled, step
 
 LEFTMOST = "def act(obs, facts):\n    return facts.legal[0]\n"
@@ -20,7 +20,7 @@ LEFTMOST = "def act(obs, facts):\n    return facts.legal[0]\n"
 
 def seated(name, opponent, copies=1, placing=False):
     game = ruled(name, copies)
-    opponents = opponents_for([opponent], game.spec, make_recipe(look_up(name), {}, ()))
+    opponents = opponents_for([opponent], game.spec, make_game_config(look_up(name), {}, ()))
     return against(game, opponents, 0, placing)
 
 
@@ -41,7 +41,7 @@ def test_a_step_runs_to_the_learners_next_turn_and_shows_the_opponents_moves():
 
 @pytest.mark.parametrize("name", ["tictactoe", "hungry-geese", "battle-royale", "racing"])
 def test_every_game_has_one_final_transition_and_its_rewards_add_up_to_its_score(name):
-    game, random = seated(name, "random", copies=12), Streams(derive(0, "test", 12))
+    game, random = seated(name, "random", copies=12), PerRowRng(derive(0, "test", 12))
     now, going, earned, seats = reset(game), everyone(game), np.zeros(12), []
     while going.any():
         legal = None if now.legal is None else now.legal[:, 0]
@@ -59,9 +59,9 @@ def test_opponents_act_in_batches():
     game, batches = ruled("hungry-geese", 8), []
     policy = scripted_policy("random", game.spec)
     act, policy.act = policy.act, lambda sight, memory: batches.append(sight) or act(sight, memory)
-    seating = against(game, [Contestant("random", policy)], 0, False)
-    reset(seating)
-    step(seating)
+    wrapper = against(game, [NamedPolicy("random", policy)], 0, False)
+    reset(wrapper)
+    step(wrapper)
     assert [sight.playing.sum() for sight in batches] == [24]
 
 

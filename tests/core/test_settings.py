@@ -6,7 +6,7 @@ from playfield.algos.ppo.settings import PPOSettings
 from playfield.core.errors import BadInputError
 from playfield.core.settings import as_values, parse
 from playfield.games.settings import GROUPS
-from playfield.runs.settings import RunSettings
+from playfield.runs.config.settings import RunSettings
 
 KINDS = [PPOSettings, RunSettings, *GROUPS.values()]
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from playfield.core.actions import ActionLayout
 from playfield.core.errors import BadInputError
-from playfield.core.seeding import Streams, derive
+from playfield.core.seeding import PerRowRng, derive
 from playfield.core.spaces import join, learnable, leaves, space_from_tree, space_to_tree, split
 
 sizes = st.integers(1, 4)
@@ -40,7 +40,7 @@ def test_a_member_survives_splitting_and_a_space_survives_storing(space):
 @given(any_space)
 def test_any_action_row_is_a_member_of_its_space(space):
     layout = ActionLayout(space)
-    for row in layout.random(Streams(derive(0, "", 4)), None, np.ones(4, bool)):
+    for row in layout.random(PerRowRng(derive(0, "", 4)), None, np.ones(4, bool)):
         action = layout.decode(row)
         assert space.contains(action)
         assert data_equivalence(layout.decode(layout.encode(action)), action)
@@ -49,7 +49,7 @@ def test_any_action_row_is_a_member_of_its_space(space):
 @given(st.lists(st.booleans(), min_size=5, max_size=5).filter(lambda m: any(m[:2]) and any(m[2:])))
 def test_random_actions_are_exactly_the_legal_ones(mask):
     layout, legal = ActionLayout(spaces.MultiDiscrete([2, 3])), np.tile(mask, (200, 1))
-    rows = layout.random(Streams(derive(0, "", 200)), legal, np.ones(200, bool))
+    rows = layout.random(PerRowRng(derive(0, "", 200)), legal, np.ones(200, bool))
     assert set((rows + layout.offsets).ravel()) == set(np.flatnonzero(mask))
 
 

@@ -8,7 +8,7 @@ from gymnasium.spaces import Discrete
 import playfield
 from playfield.algos.ppo import update
 from playfield.runs import final_eval
-from playfield.runs.history import read_history
+from playfield.runs.store.history import read_history
 from tests import probes
 from tests.helpers import HERE, assert_same_runs, quick_train, rows
 

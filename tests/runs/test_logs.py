@@ -14,9 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import playfield
-from playfield.core.game import Finished, GameSpec
-from playfield.runs.history import read_history
-from playfield.runs.logs import EpisodeLog, MetricLog
+from playfield.core.game import EpisodeResults, GameSpec
+from playfield.runs.store.history import read_history
+from playfield.runs.store.logs import EpisodeLog, MetricLog
 from tests.helpers import REPOSITORY, assert_same_runs, quick_train, rows
 
 HERE, METRICS = Path(), Path("metrics.csv")
@@ -124,7 +124,7 @@ def test_any_name_stays_one_cell_of_text(name):
     names = {"objectives": (name, "b"), "levels": (name,), "metrics": (name,)}
     spec = GameSpec(name="g", observation_space=Discrete(1), action_space=Discrete(1), **names)
     zero = np.zeros(1, int)
-    game = Finished(zero, np.ones((1, 1, 2)), zero, zero, zero, {name: zero}, zero)
+    game = EpisodeResults(zero, np.ones((1, 1, 2)), zero, zero, zero, {name: zero}, zero)
     size = 0
     for step in (0, 1):
         with closing(EpisodeLog(HERE, spec, size, step=step)) as log:

@@ -10,7 +10,7 @@ import pytest
 
 import playfield
 from playfield.core import limits
-from playfield.runs.checkpoints import Checkpoints
+from playfield.runs.store.checkpoints import Checkpoints
 from tests.helpers import assert_same_runs, free_port, rows, torchrun, wait_until
 
 DASK = Path(sys.executable).with_name("dask")

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import playfield
-from playfield.agents.files import AgentFile
-from playfield.runs.export.onnx import is_export
+from playfield.export.onnx import is_export
+from playfield.policies.agent_file import AgentFile
 from tests.helpers import REPOSITORY, quick_train
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

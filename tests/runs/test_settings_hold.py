@@ -7,23 +7,23 @@ import pytest
 import torch
 
 import playfield
-from playfield.agents import tensors
-from playfield.algos import workshop
+from playfield.algos.common import runtime
 from playfield.algos.registry import ALGOS
-from playfield.core.learner import Advance
+from playfield.core.learner import StepReport
 from playfield.core.settings import parse
 from playfield.games.settings import GameSettings
-from playfield.runs import fitting, presets
-from playfield.runs.config import settle
-from playfield.runs.layers import Layer
-from playfield.runs.settings import RunSettings
+from playfield.nets import tensors
+from playfield.runs import presets, time_budget
+from playfield.runs.config.resolve import resolve_config
+from playfield.runs.config.settings import RunSettings
+from playfield.runs.config.sources import ConfigSource
 from tests.helpers import quick_train
 
 SWITCHES = {"double", "dueling", "prioritised", "n_step", "distributional", "noisy"}
 
 
 def resolved(game, algo, **run):
-    return settle(Layer(run=run, game={"name": game}, algo={"name": algo}), [])[0]
+    return resolve_config(ConfigSource(run=run, game={"name": game}, algo={"name": algo}), [])[0]
 
 
 @pytest.mark.parametrize("name", playfield.names("presets"))
@@ -102,7 +102,7 @@ GOLDEN = {
 @pytest.mark.parametrize("algo", [name for name in ALGOS if name != "level-generator"])
 def test_the_papers_presets_resolve_to_the_papers_settings(preset, algo):
     config = resolved("pong", algo, preset=preset)
-    game, learner = config.recipe.settings.values(), asdict(config.algo_settings)
+    game, learner = config.game_config.settings.values(), asdict(config.algo_settings)
     paper = {"frame_skip": 4, "max_pool": True, "noops": 30, "max_frames": 108_000, "stagger": 0}
     paper |= {"grey": True, "width": 84, "height": 84, "stack": 4, "pixels": "unit", "sticky": 0}
     assert {key: game[key] for key in paper} == paper
@@ -144,7 +144,9 @@ def test_a_run_names_its_switches_and_its_device(cli):
 )
 def test_a_setting_that_could_do_nothing_is_refused(algo, game, learner):
     with pytest.raises(playfield.PlayfieldError, match=r"Leave out --(game|algo)\."):
-        settle(Layer(game={"name": "cartpole", **game}, algo={"name": algo, **learner}), [])
+        resolve_config(
+            ConfigSource(game={"name": "cartpole", **game}, algo={"name": algo, **learner}), []
+        )
 
 
 def test_init_inherits_the_function_that_the_weights_belong_to():
@@ -152,7 +154,7 @@ def test_init_inherits_the_function_that_the_weights_belong_to():
     first = quick_train("CartPole-v1", 64, game_settings={"stack": 2}, algo_settings=network)
     config = resolved("cartpole", "ppo", init=str(first.path))
     assert {key: getattr(config.algo_settings, key) for key in network} == network
-    assert config.recipe.settings.view.stack == 2
+    assert config.game_config.settings.view.stack == 2
     assert resolved("cartpole", "rainbow", init=str(first.path)).algo_settings.distributional
 
 
@@ -170,10 +172,10 @@ def test_minutes_are_fitted_to_the_speed_at_which_a_replay_learner_learns(monkey
             self.steps += 100
             self.now += 1 if self.steps > 5000 else 0.1
             metrics = {"learn_seconds": 1} if self.steps > 5000 else {}
-            return Advance(steps=100, frames=100, finished=[], metrics=metrics)
+            return StepReport(steps=100, frames=100, finished=[], metrics=metrics)
 
-    monkeypatch.setattr(fitting, "time", learner := Replaying())
-    steps, minutes = fitting.fit_budget(learner, 1)
+    monkeypatch.setattr(time_budget, "time", learner := Replaying())
+    steps, minutes = time_budget.fit_budget(learner, 1)
     assert 0.85 < (5 + (steps - 5000) / 100) / (60 * minutes) <= 1
 
 
@@ -187,12 +189,12 @@ def test_auto_is_the_cpu_and_each_rank_takes_its_own_card(monkeypatch):
 
 
 def test_metal_is_driven_from_one_thread(monkeypatch):
-    threads, learn = set(), workshop.Workshop.learn
+    threads, learn = set(), runtime.LearnerRuntime.learn
 
     def on_metal(shop, update, done):
         monkeypatch.setattr(shop, "device", torch.device("mps"))
         return learn(shop, lambda _: threads.add(threading.current_thread()) or {}, done)
 
-    monkeypatch.setattr(workshop.Workshop, "learn", on_metal)
+    monkeypatch.setattr(runtime.LearnerRuntime, "learn", on_metal)
     quick_train("CartPole-v1", cores=2, algo_settings={"overlap": True})
     assert threads == {threading.main_thread()}

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import playfield
-from playfield.agents.files import AGENT
 from playfield.games.builtin.registry import BUILT_IN, kernel_of
-from playfield.runs.checkpoints import CHECKPOINT
+from playfield.policies.agent_file import AGENT
+from playfield.runs.store.checkpoints import CHECKPOINT
 from tests.helpers import REPOSITORY, example, quick_train, rows
 
 FIXTURES = REPOSITORY / "tests/fixtures"

@@ -7,12 +7,12 @@ import pytest
 
 from playfield.algos.ranges import RANGES
 from playfield.algos.registry import ALGOS
-from playfield.arena.executors import Here
-from playfield.arena.statistics import chance_of_beating, interquartile_mean
+from playfield.arena.executors import InlineExecutor
+from playfield.arena.statistics import interquartile_mean, win_prob
 from playfield.core.errors import GameError, RunError
 from playfield.core.settings import parse
-from playfield.runs.journal import open_journal
-from playfield.runs.sweeps import sweep
+from playfield.experiments.job_log import open_journal
+from playfield.experiments.sweeps import sweep
 from tests.helpers import start, wait_until
 
 LAKE = ["sweep", "FrozenLake-v1", "--steps", 3000, "--eval-episodes", 20, "--json"]
@@ -20,7 +20,7 @@ LAKE = ["sweep", "FrozenLake-v1", "--steps", 3000, "--eval-episodes", 20, "--jso
 
 def test_the_statistics():
     assert interquartile_mean(np.array([100, 1, 2, 3, -100])) == 2
-    assert chance_of_beating(np.array([1, 3]), np.array([1, 2])) == 0.625
+    assert win_prob(np.array([1, 3]), np.array([1, 2])) == 0.625
 
 
 def test_a_sweep_killed_half_way_ends_with_the_table_of_an_unbroken_one(cli):
@@ -114,8 +114,8 @@ def test_a_bad_sweep_is_refused_before_anything_runs(cli, words, cure):
 def test_a_version_1_journal_is_taken_up(cli):
     Path("out").mkdir()
     verdict = '{"status": "finished", "score": 7.0, "curve": [1.0, null], "error": ""}'
-    journal = f'{{"version": 1, "asked": {{}}, "done": {{"01-ppo-seed0": {verdict}}}}}'
-    Path("out/sweep.json").write_text(journal)
+    job_log = f'{{"version": 1, "asked": {{}}, "done": {{"01-ppo-seed0": {verdict}}}}}'
+    Path("out/sweep.json").write_text(job_log)
     assert (
         cli("sweep", "cartpole", "--seeds", 1, "--out", "out", "--json").json["settings"][0]["iqm"]
         == 7
@@ -128,7 +128,7 @@ MINE += ["--game.workers", 0, "--json"]
 
 @pytest.fixture
 def _mine(monkeypatch):
-    monkeypatch.setattr(sweep, "open_executor", lambda *_, **__: Here())
+    monkeypatch.setattr(sweep, "open_executor", lambda *_, **__: InlineExecutor())
     Path("mine.py").write_text(
         "import gymnasium as gym\n"
         "class Mine(gym.Env):\n"
@@ -177,7 +177,7 @@ def test_a_run_whose_worker_was_killed_is_tried_again(cli, monkeypatch):
 
 def test_a_result_is_not_recorded_after_an_edit():
     (game := Path("game.py").resolve()).write_text("PRIZE = 1")
-    with open_journal(Path("out"), "sweep.json", {}, [game]) as journal:
+    with open_journal(Path("out"), "sweep.json", {}, [game]) as job_log:
         game.write_text("PRIZE = 2")
         with pytest.raises(RunError, match=r"game\.py changed while"):
-            journal.record("first", {})
+            job_log.record("first", {})

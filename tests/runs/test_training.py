@@ -9,10 +9,10 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import playfield
-from playfield.runs import fitting, loop
-from playfield.runs.config import settle
-from playfield.runs.folder import RunFolder
-from playfield.runs.layers import Layer
+from playfield.runs import loop, time_budget
+from playfield.runs.config.resolve import resolve_config
+from playfield.runs.config.sources import ConfigSource
+from playfield.runs.store.folder import RunFolder
 from tests import probes
 from tests.helpers import assert_same_runs, quick_train, rows, start
 
@@ -24,8 +24,10 @@ def config_of(run):
 def test_flags_beat_the_config_which_beats_the_preset(tmp_path):
     text = 'Steps = "7k"\r\n[Game]\r\nname = "PONG"\r\nFrame-Skip = 3\r\nnoops = 5\r\n'
     (tmp_path / "c.toml").write_bytes(text.encode("utf-8-sig"))
-    config, _ = settle(Layer(run={"episodes": 9}, game={"noops": "6"}), [tmp_path / "c.toml"])
-    rules = config.recipe.rules
+    config, _ = resolve_config(
+        ConfigSource(run={"episodes": 9}, game={"noops": "6"}), [tmp_path / "c.toml"]
+    )
+    rules = config.game_config.rules
     assert (rules.max_frames, rules.frame_skip, rules.noops) == (108_000, 3, 6)
     assert config.run.budget == ("episodes", 9)
 
@@ -62,7 +64,7 @@ def slow_clock(monkeypatch):
             self.now += 0.1
             return self.now
 
-    for module in (loop, fitting):
+    for module in (loop, time_budget):
         monkeypatch.setattr(module, "time", Clock())
 
 

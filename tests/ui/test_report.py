@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from playfield.runs.history import read_history
+from playfield.runs.store.history import read_history
 from playfield.ui import charts
 from tests.helpers import PROBES, quick_train
 

@@ -37,13 +37,13 @@ def test_a_failed_video_leaves_the_earlier_one(tmp_path):
 @pytest.mark.parametrize("name", ["clip.mp4", "clip.gif"])
 @pytest.mark.slow
 def test_memory_levels_off_over_many_clips_and_many_frames(name):
-    picture = np.zeros((200, 200, 3), np.uint8)
+    image = np.zeros((200, 200, 3), np.uint8)
 
     def record(clips, frames):
         for _ in range(clips):
             with video_writer(Path(name), 30) as add:
                 for _ in range(frames):
-                    add(picture)
+                    add(image)
                 used = psutil.Process().memory_info().rss
         return used
 

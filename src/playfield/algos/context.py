@@ -7,15 +7,15 @@ from typing import Any
 
 from playfield.core.game import Arrays, Game
 from playfield.games.build import open_for_training
-from playfield.games.recipe import Probe, Recipe
-from playfield.games.transforms.episodes import AutoRestart
+from playfield.games.config import GameConfig, GameInfo
+from playfield.games.transforms.auto_reset import AutoReset
 from playfield.games.transforms.view import View
 
 
 @dataclass(frozen=True, kw_only=True)
 class Context:
-    recipe: Recipe
-    probe: Probe
+    game_config: GameConfig
+    game_info: GameInfo
     seed: int
     cores: int = 1
     threads: int = 1
@@ -26,7 +26,7 @@ class Context:
     init: Arrays | None = None
     """Weights to start from."""
     coach: Any = None
-    """coach(recipe, probe, settings, seed) gives tamer's source of feedback."""
+    """coach(game_config, game_info, settings, seed) gives tamer's source of feedback."""
     cluster: str = ""
     ranks: Any = None
     """Under torchrun, the processes that share gradients."""
@@ -35,11 +35,13 @@ class Context:
 
     @cached_property
     def view(self) -> View:
-        return View(self.recipe.settings.view, self.probe.spec)
+        return View(self.game_config.settings.view, self.game_info.spec)
 
     @property
     def copies(self) -> int:
-        return self.recipe.settings.hosting.copies
+        return self.game_config.settings.vector.copies
 
-    def open_game(self, workers: int, lent: Callable[[], int] = lambda: 0) -> AutoRestart:
-        return open_for_training(self.recipe, self.probe, self.seed, workers, self.seat, lent)
+    def open_game(self, workers: int, busy_cores: Callable[[], int] = lambda: 0) -> AutoReset:
+        return open_for_training(
+            self.game_config, self.game_info, self.seed, workers, self.seat, busy_cores
+        )

@@ -1,4 +1,4 @@
-"""A learner of the user's own. It is handed a Player, and its policy gets the same view."""
+"""A learner of the user's own. It is handed a EnvRunner, and its policy gets the same view."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from playfield.agents.registered import RegisteredPolicy
+from playfield.algos.common.env_runner import EnvRunner
 from playfield.algos.context import Context
-from playfield.algos.player import Player
 from playfield.core.errors import BadInputError
 from playfield.core.game import Step
-from playfield.core.learner import Advance, Learner
+from playfield.core.learner import Learner, StepReport
 from playfield.core.machine import check_memory
 from playfield.core.state import Tree
 from playfield.games.build import choose_workers, memory_for_copies
-from playfield.games.transforms.careful import checked_actions
+from playfield.games.transforms.check_inputs import checked_actions
+from playfield.policies.user.registered import RegisteredPolicy
 
 
-class CheckedPlayer(Player):
+class CheckedEnvRunner(EnvRunner):
     @property
     def legal(self) -> np.ndarray | None:
         return self.facts.get("legal")
@@ -35,19 +35,23 @@ class Registered:
         if context.network is not None or context.init is not None:
             raise BadInputError(f"{name} makes its own network. Leave out network= and init=.")
         self._name, self._view = name, context.view
-        workers = choose_workers(context.recipe, context.probe, context.copies, context.cores)
-        check_memory({"--game.copies": memory_for_copies(context.probe, context.copies, workers)})
+        workers = choose_workers(
+            context.game_config, context.game_info, context.copies, context.cores
+        )
+        check_memory(
+            {"--game.copies": memory_for_copies(context.game_info, context.copies, workers)}
+        )
         with ExitStack() as stack:
-            self._player = CheckedPlayer(stack.enter_context(context.open_game(workers)))
+            self._player = CheckedEnvRunner(stack.enter_context(context.open_game(workers)))
             self._inner = make(self._player, settings, context.seed)
             stack.callback(self._inner.close)
             self._held = stack.pop_all()
         self.spec = self._player.spec
         self.metric_names = tuple(getattr(self._inner, "metric_names", ()))
 
-    def advance(self, done: float) -> Advance:
+    def advance(self, done: float) -> StepReport:
         advance = self._inner.advance(done)
-        if not isinstance(advance, Advance):
+        if not isinstance(advance, StepReport):
             raise BadInputError(f"{self._name}'s advance() must return player.report(metrics).")
         return advance
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Algo:
     summary: str
     settings: Any
-    """A frozen dataclass of settings, with a method `threads(cores, pictures)`."""
+    """A frozen dataclass of settings, with a method `threads(cores, images)`."""
     learner: str | Callable[[Any, "Context"], "Learner"]
     """Called with the settings and a Context. Text is module:name under this package."""
     kinds: tuple[str, ...] = ()

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from playfield.agents.files import AgentFile
-from playfield.agents.loading import load_policy
-from playfield.agents.priorities import Priorities
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.game import Step
 from playfield.core.policy import Sight
-from playfield.core.seeding import Streams, derive
+from playfield.core.seeding import PerRowRng, derive
 from playfield.core.spaces import ROOT
 from playfield.games.gym.mask_formats import flat_mask
 from playfield.games.gym.results import write_observation
-from playfield.games.transforms.guard import Checker
-from playfield.runs.finding import find_agent_file
+from playfield.games.transforms.check_outputs import StepValidator
+from playfield.nets.objective_weights import ObjectiveWeights
+from playfield.policies.agent_file import AgentFile
+from playfield.policies.loading import load_policy
+from playfield.runs.agent_paths import find_agent_file
 
 _ONE = np.ones(1, bool)
 
@@ -31,7 +31,7 @@ class Agent:
         self._label, found = str(path), find_agent_file(Path(path))
         self._file = file = AgentFile.read(found)
         self._policy = load_policy(file, found, network)
-        self._checker = Checker(file.spec)
+        self._validator = StepValidator(file.spec)
         self.reset()
 
     @property
@@ -61,7 +61,7 @@ class Agent:
                 "Train with --algo decision-values, or set --game.weights before training."
             )
         objectives = self._policy.network.objectives
-        priorities = Priorities.of(objectives, weights, order, decision_values)
+        priorities = ObjectiveWeights.of(objectives, weights, order, decision_values)
         return replace(self._policy, priorities=priorities)
 
     def reset(self, seed: int | None = None, *, seat: int = 0) -> None:
@@ -71,7 +71,7 @@ class Agent:
             raise BadInputError(f"A seat is a number from 0, not {seat!r}.")
         self._seat = seat
         self._memory, self._fresh = self._policy.start(1), True
-        self._random = Streams(derive(secrets.randbits(63) if seed is None else seed, "agent", 1))
+        self._random = PerRowRng(derive(secrets.randbits(63) if seed is None else seed, "agent", 1))
 
     def act(self, obs: Any, legal: Any = None, *, reward: float = 0.0) -> Any:
         """Choose a member of the game's action space for an observation as the game gives it.
@@ -106,7 +106,7 @@ class Agent:
             write_observation(now, spec, 0, obs)
             if legal is not None:
                 now.legal = flat_mask(spec.actions, legal).astype(bool)[None, None]
-            self._checker.check(now)
+            self._validator.check(now)
         except GameError as error:
             raise BadInputError(
                 f"This is not what {spec.name} gives: {error.cause} Pass one observation, just as "

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from playfield.agents.files import AgentFile
-from playfield.agents.loading import load_policy
 from playfield.api.outputs import check_replaceable
 from playfield.core.errors import BadInputError
 from playfield.core.storage import write_bytes
-from playfield.runs.finding import find_agent_file
+from playfield.policies.agent_file import AgentFile
+from playfield.policies.loading import load_policy
+from playfield.runs.agent_paths import find_agent_file
 
 _SUFFIXES = {"kaggle": ".py", "onnx": ".onnx"}
 
@@ -20,7 +20,7 @@ def export(agent: str, form: str, out: Path) -> None:
         )
     if not out.parent.is_dir():
         raise BadInputError(f"There is no folder {out.parent}. Make it, or choose another --out.")
-    from playfield.runs.export import kaggle, onnx
+    from playfield.export import kaggle, onnx
 
     exporter = kaggle if form == "kaggle" else onnx
     exporter.check_exportable(file, agent)

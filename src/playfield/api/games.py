@@ -11,37 +11,42 @@ from playfield.core.errors import BadInputError
 from playfield.core.game import Game
 from playfield.core.machine import check_memory, usable_cores
 from playfield.core.settings import flag, plain_keys
-from playfield.games.build import choose_workers, memory_for_copies, open_game, probe_game
+from playfield.games.build import choose_workers, inspect_game, memory_for_copies, open_game
+from playfield.games.config import GameConfig, GameName
 from playfield.games.exported import GymnasiumGame
 from playfield.games.names import GameLike, look_up
-from playfield.games.recipe import GameName, Recipe
-from playfield.games.settings import Aids, Rivalry, Rules, ViewSettings
-from playfield.games.transforms.careful import Careful
+from playfield.games.settings import Rules, SelfPlaySettings, TrainingWrappers, ViewSettings
+from playfield.games.transforms.check_inputs import CheckInputs
 from playfield.games.zoo.catalogue import import_pettingzoo
-from playfield.runs.config import make_recipe
-from playfield.runs.layers import Layer, merge
-from playfield.runs.presets import preset_layers
+from playfield.runs.config.resolve import make_game_config
+from playfield.runs.config.sources import ConfigSource, merge
+from playfield.runs.presets import preset_sources
 
 log = logging.getLogger("playfield")
 
 
-def plain_recipe(
+def plain_game_config(
     game: GameName,
     settings: Mapping[str, Any] | None,
     levels: Sequence[str] = (),
     remembered: Mapping[str, Any] | None = None,
-) -> Recipe:
+) -> GameConfig:
     """The game with its usual rules, then those that an agent remembers, then the user's."""
     given = plain_keys(settings or {})
     for key in given:
-        if any(key in group.__dataclass_fields__ for group in (ViewSettings, Aids, Rivalry)):
+        if any(
+            key in group.__dataclass_fields__
+            for group in (ViewSettings, TrainingWrappers, SelfPlaySettings)
+        ):
             log.warning(
                 "%s only matters in training, so it has no effect here.", flag("game.", key)
             )
-    usual = merge(preset_layers(game.presets, ())).game
+    usual = merge(preset_sources(game.presets, ())).game
     usual = {key: value for key, value in usual.items() if key in Rules.__dataclass_fields__}
-    layers = (Layer(game=dict(values)) for values in (usual, remembered or {}, game.rules, given))
-    return make_recipe(game, merge(layers).game, levels)
+    layers = (
+        ConfigSource(game=dict(values)) for values in (usual, remembered or {}, game.rules, given)
+    )
+    return make_game_config(game, merge(layers).game, levels)
 
 
 def make(
@@ -51,13 +56,15 @@ def make(
     render: bool = False,
     levels: Sequence[str] = (),
     game_settings: Mapping[str, Any] | None = None,
-) -> Careful:
+) -> CheckInputs:
     """Copies of any game as one Game, with its rules and nothing else. See docs/extending.md."""
-    recipe = plain_recipe(look_up(game), {"copies": copies, **(game_settings or {})}, levels)
-    probe, copies = probe_game(recipe), recipe.settings.hosting.copies
-    workers = choose_workers(recipe, probe, copies, usable_cores(None), render=render)
-    check_memory({"copies": memory_for_copies(probe, copies, workers)})
-    return Careful(open_game(recipe, probe, copies, workers, render=render))
+    game_config = plain_game_config(
+        look_up(game), {"copies": copies, **(game_settings or {})}, levels
+    )
+    game_info, copies = inspect_game(game_config), game_config.settings.vector.copies
+    workers = choose_workers(game_config, game_info, copies, usable_cores(None), render=render)
+    check_memory({"copies": memory_for_copies(game_info, copies, workers)})
+    return CheckInputs(open_game(game_config, game_info, copies, workers, render=render))
 
 
 def make_gymnasium(
@@ -105,17 +112,17 @@ def _open_one(
 ) -> Game:
     if render_mode not in (None, "rgb_array"):
         raise BadInputError(f"render_mode takes 'rgb_array' or None, not {render_mode!r}.")
-    recipe = plain_recipe(look_up(game), {"workers": 0, **(settings or {})}, levels)
-    spec = (probe := probe_game(recipe)).spec
-    if not spec.independent and (recipe.game.family != "remote" or spec.copies > 1):
+    game_config = plain_game_config(look_up(game), {"workers": 0, **(settings or {})}, levels)
+    spec = (game_info := inspect_game(game_config)).spec
+    if not spec.independent and (game_config.game.family != "remote" or spec.copies > 1):
         raise BadInputError(f"{spec.name} is a vector environment already. Use it as it is.")
     if spec.seats > 1 and not several_seats:
         raise BadInputError(f"{spec.name} has {spec.seats} seats. Use make_pettingzoo.")
     if spec.seats == 1 and several_seats:
         raise BadInputError(f"{spec.name} is for one player. Use make_gymnasium.")
-    workers = choose_workers(recipe, probe, 1, 1)
-    return open_game(recipe, probe, 1, workers, render=bool(render_mode))
+    workers = choose_workers(game_config, game_info, 1, 1)
+    return open_game(game_config, game_info, 1, workers, render=bool(render_mode))
 
 
 def check(game: GameLike, settings: Mapping[str, Any] | None) -> list[Finding]:
-    return check_game(plain_recipe(look_up(game), settings))
+    return check_game(plain_game_config(look_up(game), settings))

@@ -20,7 +20,7 @@ def summaries(kind: str) -> dict[str, str]:
 
         return presets.summaries()
     if kind == "agents":
-        from playfield.agents.scripted import SCRIPTED
+        from playfield.policies.scripted import SCRIPTED
 
         return {
             name: f"{script.game}: {script.summary}".removeprefix(": ")

@@ -9,10 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from playfield.agents.own import split_reference
-from playfield.agents.scripted import is_scripted
 from playfield.api.agent import Agent
-from playfield.api.pairing import pair
+from playfield.api.eval_setup import pair
 from playfield.api.scoring import evaluate
 from playfield.arena.evaluation import Evaluation, pool_levels
 from playfield.arena.executors import open_executor
@@ -22,9 +20,11 @@ from playfield.core.machine import usable_cores
 from playfield.core.settings import parse
 from playfield.games.names import look_up
 from playfield.games.retro.movies import is_movie
-from playfield.runs.finding import find_agent_file
-from playfield.runs.play_logs import is_play_log
-from playfield.runs.settings import ScoringSettings
+from playfield.policies.scripted import is_scripted
+from playfield.policies.user.script import split_reference
+from playfield.runs.agent_paths import find_agent_file
+from playfield.runs.config.settings import ScoringSettings
+from playfield.runs.store.play_logs import is_play_log
 
 log = logging.getLogger("playfield")
 
@@ -76,11 +76,11 @@ def can_be_filmed(agent: str, game: str, options: Mapping[str, Any]) -> bool:
             return family != "remote"  # a server is not disturbed for this
         settings = ScoringSettings(levels=tuple(options.get("levels", ())))
         given = options.get("game"), options.get("game_settings")
-        pairing = pair(agent, *given, settings, options.get("trust_code", False))
+        setup = pair(agent, *given, settings, options.get("trust_code", False))
         from playfield.api.watching import open_to_show  # the video libraries are slow to load
 
-        with open_to_show(pairing) as shown:
-            next(play(shown, [pairing.agent], np.zeros((1, shown.spec.seats), int), 0), None)
+        with open_to_show(setup) as shown:
+            next(play(shown, [setup.agent], np.zeros((1, shown.spec.seats), int), 0), None)
             shown.render(0)
     except PlayfieldError:
         return False

@@ -7,7 +7,6 @@ from dataclasses import make_dataclass
 from functools import partial
 from typing import Any
 
-from playfield.agents.registered import MAKERS
 from playfield.algos.registered import Registered
 from playfield.algos.registry import ALGOS, Algo
 from playfield.core.errors import BadInputError
@@ -15,6 +14,7 @@ from playfield.core.game import Arrays
 from playfield.core.learner import Learner
 from playfield.core.policy import Policy
 from playfield.core.settings import setting
+from playfield.policies.user.registered import MAKERS
 
 _METHODS = ("advance", "policy", "state", "restore")
 _RESERVED_KEYS = ("name", "threads")

@@ -8,22 +8,22 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from playfield.agents.scripted import RandomPolicy
+from playfield.api.eval_setup import EvalSetup, pair
 from playfield.api.outputs import check_replaceable
-from playfield.api.pairing import Pairing, pair
 from playfield.api.scoring import score_pairing
 from playfield.api.training import existing_run
-from playfield.api.watching import film
+from playfield.api.watching import record_video
 from playfield.arena.evaluation import Evaluation, open_for_scoring
+from playfield.arena.router import NamedPolicy
 from playfield.arena.statistics import baselines
-from playfield.arena.table import Contestant
 from playfield.core.errors import BadInputError, PlayfieldError
 from playfield.core.machine import usable_cores
 from playfield.core.storage import write_bytes
 from playfield.core.usercode import UntrustedCodeError
-from playfield.runs import folder
-from playfield.runs.history import History, read_history
-from playfield.runs.settings import ScoringSettings
+from playfield.policies.scripted import RandomPolicy
+from playfield.runs.config.settings import ScoringSettings
+from playfield.runs.store import folder
+from playfield.runs.store.history import History, read_history
 from playfield.ui.charts import Groups, curves_png, new_figure
 from playfield.ui.report import Played, Section, differing, is_report, page
 
@@ -87,26 +87,26 @@ def _section(game: str, groups: Groups, settings: ScoringSettings, trust_code: b
         log.info("Playing %s.", run.path)
         section.played[run.path] = played = Played()
         try:
-            pairing = pair(run.path, None, None, settings, trust_code)
-            if len(levels := pairing.recipe.levels) > _MOST_LEVELS:
-                pairing = pair(
+            setup = pair(run.path, None, None, settings, trust_code)
+            if len(levels := setup.game_config.levels) > _MOST_LEVELS:
+                setup = pair(
                     run.path,
                     None,
                     None,
                     replace(settings, levels=levels[:_MOST_LEVELS]),
                     trust_code,
                 )
-            played.result = _evaluate(pairing, settings)
+            played.result = _evaluate(setup, settings)
             if played.result.human_normalised is not None:
                 section.human = (baselines(game) or (None, None))[1]
             # Random play is no yardstick for a run with other rules or levels.
-            if (conditions := (pairing.recipe.rules, pairing.recipe.levels)) not in seen:
+            if (conditions := (setup.game_config.rules, setup.game_config.levels)) not in seen:
                 seen.append(conditions)
                 with suppress(PlayfieldError):
-                    random = Contestant("random", RandomPolicy(pairing.probe.spec))
-                    section.random[run.path] = _evaluate(replace(pairing, agent=random), settings)
+                    random = NamedPolicy("random", RandomPolicy(setup.game_info.spec))
+                    section.random[run.path] = _evaluate(replace(setup, agent=random), settings)
             with TemporaryDirectory() as scratch:
-                film(pairing, clip := Path(scratch, "clip.mp4"), _CLIP_SECONDS)
+                record_video(setup, clip := Path(scratch, "clip.mp4"), _CLIP_SECONDS)
                 played.clip = clip.read_bytes()
         except UntrustedCodeError:
             played.why_not = "It plays a game of its own, which needs --trust-code."
@@ -115,8 +115,8 @@ def _section(game: str, groups: Groups, settings: ScoringSettings, trust_code: b
     return section
 
 
-def _evaluate(pairing: Pairing, settings: ScoringSettings) -> Evaluation:
+def _evaluate(setup: EvalSetup, settings: ScoringSettings) -> Evaluation:
     with open_for_scoring(
-        pairing.recipe, pairing.probe, settings.episodes, usable_cores(None)
+        setup.game_config, setup.game_info, settings.episodes, usable_cores(None)
     ) as game:
-        return score_pairing(game, pairing, settings, False, lambda _: None)
+        return score_pairing(game, setup, settings, False, lambda _: None)

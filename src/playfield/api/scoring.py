@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from playfield.api.pairing import AgentLike, Pairing, pair
+from playfield.api.eval_setup import AgentLike, EvalSetup, pair
 from playfield.arena.evaluation import Evaluation, open_for_scoring, score
-from playfield.arena.play import Moment
+from playfield.arena.play import PlayStep
 from playfield.core.game import Game
 from playfield.core.machine import usable_cores
 from playfield.core.settings import parse, plain_keys
 from playfield.games.names import GameLike
-from playfield.runs.finding import agent_names
-from playfield.runs.settings import ScoringSettings
+from playfield.runs.agent_paths import agent_names
+from playfield.runs.config.settings import ScoringSettings
 from playfield.ui.progress import counting_games
 
 
@@ -45,16 +45,18 @@ def evaluate(
         epsilon=epsilon,
         cores=cores,
     )
-    pairing = pair(
+    setup = pair(
         agent, game, game_settings, settings, trust_code, (weights, order, decision_values)
     )
-    settings = replace(settings, **pairing.fixed)
-    recipe, cores = pairing.recipe, usable_cores(settings.cores)
-    copies = recipe.settings.hosting.copies if "copies" in plain_keys(game_settings or {}) else None
+    settings = replace(settings, **setup.fixed)
+    game_config, cores = setup.game_config, usable_cores(settings.cores)
+    copies = (
+        game_config.settings.vector.copies if "copies" in plain_keys(game_settings or {}) else None
+    )
     with open_for_scoring(
-        recipe, pairing.probe, settings.episodes, cores, 1 if pairing.fixed else copies
+        game_config, setup.game_info, settings.episodes, cores, 1 if setup.fixed else copies
     ) as played:
-        return score_pairing(played, pairing, settings, progress, lambda _: None)
+        return score_pairing(played, setup, settings, progress, lambda _: None)
 
 
 def scoring_settings(**values: Any) -> ScoringSettings:
@@ -63,22 +65,22 @@ def scoring_settings(**values: Any) -> ScoringSettings:
 
 def score_pairing(
     game: Game,
-    pairing: Pairing,
+    setup: EvalSetup,
     settings: ScoringSettings,
     progress: bool,
-    observer: Callable[[Moment], None],
+    observer: Callable[[PlayStep], None],
 ) -> Evaluation:
     with counting_games(settings.episodes * max(1, len(game.spec.levels)), progress) as count:
 
-        def observe(moment: Moment) -> None:
-            observer(moment)
-            count(moment)
+        def observe(play_step: PlayStep) -> None:
+            observer(play_step)
+            count(play_step)
 
         return score(
             game,
-            pairing.agent,
-            pairing.opponents,
-            rules=pairing.recipe.rules,
+            setup.agent,
+            setup.opponents,
+            rules=setup.game_config.rules,
             games=settings.episodes,
             seed=settings.seed,
             observer=observe,

@@ -6,11 +6,11 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from playfield.api.games import plain_recipe
+from playfield.api.games import plain_game_config
 from playfield.contest.monitor import Monitor
 from playfield.contest.server import Server, Terms
 from playfield.core.errors import BadInputError
-from playfield.games.build import choose_workers, open_game, probe_game
+from playfield.games.build import choose_workers, inspect_game, open_game
 from playfield.games.contest_env import ContestEnv
 from playfield.games.names import look_up
 from playfield.games.pads import GENESIS_GROUPS
@@ -32,12 +32,12 @@ def contest_env(
     usual: dict[str, Any] = {"observation": "rgb"} if named.name == RUNNER else {}
     if named.family == "retro":
         usual["workers"] = 0
-    recipe = plain_recipe(named, usual | dict(settings), levels)
-    spec = (probe := probe_game(recipe)).spec
+    game_config = plain_game_config(named, usual | dict(settings), levels)
+    spec = (game_info := inspect_game(game_config)).spec
     if spec.seats > 1 or not spec.independent:
         raise BadInputError(f"A server has one player and one copy, and {spec.name} has more.")
-    opened = open_game(recipe, probe, 1, choose_workers(recipe, probe, 1, 1))
-    return ContestEnv(opened, seed, (probe.groups or GENESIS_GROUPS) if discrete else ())
+    opened = open_game(game_config, game_info, 1, choose_workers(game_config, game_info, 1, 1))
+    return ContestEnv(opened, seed, (game_info.groups or GENESIS_GROUPS) if discrete else ())
 
 
 def original_env(

@@ -7,20 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from playfield.agents.own import split_reference
-from playfield.arena.table import Contestant
+from playfield.arena.router import NamedPolicy
 from playfield.core import limits
 from playfield.core.errors import BadInputError, did_you_mean
 from playfield.core.machine import under_torchrun
+from playfield.games.config import GameInfo
 from playfield.games.names import GameLike, names_code
-from playfield.games.recipe import Probe
-from playfield.runs import folder
-from playfield.runs.config import CODE_KEYS, Config
-from playfield.runs.contestants import opponents_for
-from playfield.runs.finding import agent_names
-from playfield.runs.layers import Layer, read_config
+from playfield.policies.user.script import split_reference
+from playfield.runs.agent_paths import agent_names
+from playfield.runs.config.resolve import CODE_KEYS, Config
+from playfield.runs.config.sources import ConfigSource, read_config
+from playfield.runs.named_policies import opponents_for
 from playfield.runs.progress import Observer, Run
-from playfield.runs.sitting import Request, sit
+from playfield.runs.session import TrainRequest, run_training
+from playfield.runs.store import folder
 from playfield.ui.progress import TrainingDisplay
 
 Settings = Mapping[str, Any] | None
@@ -84,7 +84,7 @@ def train(
         "tensorboard": tensorboard,
         "record_every": record_every,
     }
-    request = Request(
+    request = TrainRequest(
         flags=flags_of(run, game, game_settings, algo, algo_settings),
         out=None if out is None else Path(out),
         config=None if config is None else Path(config),
@@ -136,14 +136,14 @@ def resume(
 
 def flags_of(
     run: Mapping[str, Any], game: Any, game_settings: Settings, algo: Any, algo_settings: Settings
-) -> Layer:
+) -> ConfigSource:
     """What the caller said, leaving out whatever is None."""
 
     def section(name: Any, settings: Settings) -> dict[str, Any]:
         return {**(settings or {}), **({} if name is None else {"name": name})}
 
     given = {key: value for key, value in run.items() if value is not None}
-    return Layer.of(
+    return ConfigSource.of(
         {**given, "game": section(game, game_settings), "algo": section(algo, algo_settings)}
     )
 
@@ -160,31 +160,31 @@ def existing_run(run: str | Path) -> Path:
 
 
 def run_request(
-    request: Request, callback: Observer | None, progress: bool
+    request: TrainRequest, callback: Observer | None, progress: bool
 ) -> tuple[Run, int | None]:
     with ExitStack() as stack:
         if under_torchrun():
-            from playfield.runs.ranks import Ranks, follow
+            from playfield.runs.distributed import ProcessGroup, run_worker_rank
 
-            ranks = stack.enter_context(closing(Ranks(request.flags)))
+            ranks = stack.enter_context(closing(ProcessGroup(request.flags)))
             if ranks.rank:
-                return follow(ranks), None
+                return run_worker_rank(ranks), None
             request = replace(request, ranks=ranks)
         request = replace(request, film=_film)
         display = [stack.enter_context(TrainingDisplay())] if progress else []
-        run, interrupt = sit(request, [*display, *([callback] if callback else [])])
+        run, interrupt = run_training(request, [*display, *([callback] if callback else [])])
         if request.ranks:
             request.ranks.outcome = run
         return run, interrupt
 
 
-def _film(config: Config, probe: Probe, policy: Any, path: Path, seed: int) -> None:
-    from playfield.api.pairing import Pairing
-    from playfield.api.watching import film
+def _film(config: Config, game_info: GameInfo, policy: Any, path: Path, seed: int) -> None:
+    from playfield.api.eval_setup import EvalSetup
+    from playfield.api.watching import record_video
 
-    opponents = opponents_for(config.run.opponents, probe.spec, config.recipe)
-    film(
-        Pairing(Contestant("", policy), opponents, config.recipe, probe),
+    opponents = opponents_for(config.run.opponents, game_info.spec, config.game_config)
+    record_video(
+        EvalSetup(NamedPolicy("", policy), opponents, config.game_config, game_info),
         path,
         limits.CLIP_SECONDS,
         seed,

@@ -10,28 +10,28 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from playfield.api.pairing import AgentLike, Pairing, pair
+from playfield.api.eval_setup import AgentLike, EvalSetup, pair
 from playfield.api.scoring import score_pairing, scoring_settings
 from playfield.arena.evaluation import Evaluation, NoGameEndedError
-from playfield.arena.play import Moment
-from playfield.arena.table import Contestant
+from playfield.arena.play import PlayStep
+from playfield.arena.router import NamedPolicy
 from playfield.core import limits
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.game import Game, GameSpec
-from playfield.core.policy import Decision, Enough, Sight
+from playfield.core.policy import Decision, Sight, StopPlaying
 from playfield.games.build import choose_workers, open_game
 from playfield.games.names import GameLike
 from playfield.games.transforms.buttons import spelt_out
-from playfield.runs.finding import agent_names, find_agent_file
-from playfield.runs.settings import ScoringSettings
-from playfield.ui.onlookers import Commentary, Frames
+from playfield.runs.agent_paths import agent_names, find_agent_file
+from playfield.runs.config.settings import ScoringSettings
+from playfield.ui.observers import Frames, Overlay
 from playfield.ui.video import check_video_path, video_writer
 from playfield.ui.viewer import Viewer
 from playfield.ui.window import Window, need_display
 
 log = logging.getLogger("playfield")
 
-Onlooker = Callable[[Moment, np.ndarray], None]
+FrameObserver = Callable[[PlayStep, np.ndarray], None]
 UNTIL_CLOSED = 100_000
 
 
@@ -62,7 +62,7 @@ def watch(
         need_display("Write a video instead, as in: --video agent.mp4")
     if video is not None:
         check_video_path(Path(video))
-    onlookers: list[Onlooker] = [] if frames is None else [Frames(Path(frames))]
+    observers: list[FrameObserver] = [] if frames is None else [Frames(Path(frames))]
     settings = scoring_settings(
         episodes=(UNTIL_CLOSED if follow and in_window else 1) if episodes is None else episodes,
         seed=seed,
@@ -72,84 +72,86 @@ def watch(
         epsilon=epsilon,
     )
 
-    def paired() -> Pairing:
+    def paired() -> EvalSetup:
         return pair(
             agent, game, game_settings, settings, trust_code, (weights, order, decision_values)
         )
 
-    pairing = paired()
+    setup = paired()
     if follow:
         if not isinstance(agent, str | Path):
             raise BadInputError("To follow a run, name its folder.")
         latest = _Latest(find_agent_file(Path(agent)), lambda: paired().agent.policy)
-        pairing = replace(pairing, agent=Contestant(pairing.agent.name, latest))
+        setup = replace(setup, agent=NamedPolicy(setup.agent.name, latest))
     with ExitStack() as stack:
-        played = stack.enter_context(open_to_show(pairing))
+        played = stack.enter_context(open_to_show(setup))
         spec = played.spec
         if video is not None:
             add = stack.enter_context(video_writer(Path(video), spec.steps_per_second))
-            onlookers.append(lambda _, picture: add(picture))
+            observers.append(lambda _, image: add(image))
         if in_window:
             viewer = Viewer(
                 stack.enter_context(closing(Window(spec.name))), spec.steps_per_second, {}
             )
-            onlookers.append(Commentary(viewer, spec, _names(pairing, spec)))
+            observers.append(Overlay(viewer, spec, _names(setup, spec)))
         return show(
             played,
-            pairing,
-            replace(settings, **pairing.fixed),
-            onlookers,
+            setup,
+            replace(settings, **setup.fixed),
+            observers,
             progress and not in_window,
         )
 
 
-def open_to_show(pairing: Pairing) -> Game:
-    recipe, probe = pairing.recipe, pairing.probe
-    workers = choose_workers(recipe, probe, 1, 1, render=True)
-    return open_game(recipe, probe, 1, workers, fallback_steps=limits.EVALUATION_STEPS, render=True)
+def open_to_show(setup: EvalSetup) -> Game:
+    game_config, game_info = setup.game_config, setup.game_info
+    workers = choose_workers(game_config, game_info, 1, 1, render=True)
+    return open_game(
+        game_config, game_info, 1, workers, fallback_steps=limits.EVALUATION_STEPS, render=True
+    )
 
 
 def show(
     game: Game,
-    pairing: Pairing,
+    setup: EvalSetup,
     settings: ScoringSettings,
-    onlookers: Sequence[Onlooker],
+    observers: Sequence[FrameObserver],
     progress: bool = False,
 ) -> Evaluation | None:
-    def look(moment: Moment) -> None:
-        if moment.step.moved[0] or moment.step.fresh[0]:
+    def look(play_step: PlayStep) -> None:
+        if play_step.step.moved[0] or play_step.step.fresh[0]:
             try:
-                picture = game.render(0)
+                image = game.render(0)
             except GameError as error:
                 cause = f"{game.spec.name} could not be drawn: {error.cause}"
                 raise GameError(cause, trace=error.trace) from None
-            for onlooker in onlookers:
-                onlooker(moment, picture)
+            for observer in observers:
+                observer(play_step, image)
 
     with suppress(NoGameEndedError):
-        return score_pairing(game, pairing, settings, progress, look)
+        return score_pairing(game, setup, settings, progress, look)
     return None
 
 
-def film(pairing: Pairing, path: Path, seconds: float, seed: int = 0) -> None:
+def record_video(setup: EvalSetup, path: Path, seconds: float, seed: int = 0) -> None:
     """The start of one game, on the first level."""
     with (
-        open_to_show(pairing) as game,
+        open_to_show(setup) as game,
         video_writer(path, rate := game.spec.steps_per_second) as add,
     ):
         frames = iter(range(max(2, round(seconds * rate))))
 
-        def record(moment: Moment, picture: np.ndarray) -> None:
-            add(picture)
-            if next(frames, None) is None or moment.step.ended[0]:
-                raise Enough
+        def record(play_step: PlayStep, image: np.ndarray) -> None:
+            add(image)
+            if next(frames, None) is None or play_step.step.ended[0]:
+                raise StopPlaying
 
-        show(game, pairing, ScoringSettings(episodes=1, seed=seed), [record])
+        show(game, setup, ScoringSettings(episodes=1, seed=seed), [record])
 
 
-def _names(pairing: Pairing, spec: GameSpec) -> Sequence[str]:
+def _names(setup: EvalSetup, spec: GameSpec) -> Sequence[str]:
     """Of the agent's own actions."""
-    view = getattr(pairing.agent.policy, "view", None)
+    view = getattr(setup.agent.policy, "view", None)
     if view and view.settings.egocentric:
         return ("left", "straight", "right")
     if spec.board:

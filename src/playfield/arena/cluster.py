@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
-from playfield.arena.executors import Jobs
+from playfield.arena.executors import Executor
 from playfield.core import limits
 from playfield.core.errors import BadInputError, RunError, missing_extra
 
@@ -27,7 +27,7 @@ class _Box:
         self.value = value
 
 
-class Cluster(Jobs):
+class Cluster(Executor):
     def __init__(self, address: str, patience: float) -> None:
         """`patience` is how long to go on with no workers."""
         if not re.fullmatch(r"(tcp|tls)://[^\s/]+:[0-9]{1,5}", address):

@@ -11,9 +11,9 @@ from gymnasium import spaces
 
 from playfield.core.errors import CannotRestoreError, GameError
 from playfield.core.game import Game, Step
-from playfield.core.seeding import Streams, derive
-from playfield.games.build import choose_workers, open_game, probe_game
-from playfield.games.recipe import Probe, Recipe
+from playfield.core.seeding import PerRowRng, derive
+from playfield.games.build import choose_workers, inspect_game, open_game
+from playfield.games.config import GameConfig, GameInfo
 from playfield.games.transforms.base import Transform
 
 log = logging.getLogger("playfield")
@@ -54,12 +54,12 @@ class _Announcing(Transform):
         return super().step(actions, active)
 
 
-class _Player:
+class _RandomPlay:
     """Plays random legal actions, and restarts each copy as it ends."""
 
     def __init__(self, game: Game) -> None:
         self.game, copies = game, game.spec.copies
-        self.random = Streams(derive(0, "conformance", copies * game.spec.seats))
+        self.random = PerRowRng(derive(0, "conformance", copies * game.spec.seats))
         self.everyone = np.ones(copies, bool)
         self.now = self.reset(self.everyone)
 
@@ -90,7 +90,7 @@ def _record(steps: Iterator[Step], rows: slice = slice(None)) -> list[int]:
 
 
 def _stays_in_its_spaces(game: Game) -> Finding:
-    player = _Player(game)
+    player = _RandomPlay(game)
     boxes = {name: part for name, part in game.spec.parts.items() if isinstance(part, spaces.Box)}
     for step in (player.now, *player.play(_STEPS)):
         for name, box in boxes.items():
@@ -109,7 +109,7 @@ def _stays_in_its_spaces(game: Game) -> Finding:
 
 
 def _follows_its_seed(game: Game) -> Finding:
-    first, second = (_record(_Player(game).play(_STEPS)) for _ in range(2))
+    first, second = (_record(_RandomPlay(game).play(_STEPS)) for _ in range(2))
     if first == second:
         return Finding("seeding", "ok")
     return Finding(
@@ -121,8 +121,8 @@ def _keeps_copies_apart(game: Game) -> Finding:
     if not game.spec.independent:
         return Finding("copies", "ok")
     only_first = np.arange(game.spec.copies) == 0
-    together = _record(_Player(game).play(_STEPS), slice(1))
-    if together == _record(_Player(game).play(_STEPS, only_first), slice(1)):
+    together = _record(_RandomPlay(game).play(_STEPS), slice(1))
+    if together == _record(_RandomPlay(game).play(_STEPS, only_first), slice(1)):
         return Finding("copies", "ok")
     advice = (
         "One copy's play changed another's. Keep all state on self, not in globals or the class."
@@ -133,13 +133,13 @@ def _keeps_copies_apart(game: Game) -> Finding:
 def _restores(game: Game) -> Finding:
     if not game.spec.independent:
         return Finding("resume", "note", "A run on a vector environment resumes with new games.")
-    player = _Player(game)
+    player = _RandomPlay(game)
     _record(player.play(_STEPS // 7))
     state, now, counters = game.state(), player.now, player.random.counters.copy()
     first = _record(player.play(_STEPS // 3))
     try:
         game.restore(state)
-        player.now, player.random = now, Streams(counters)
+        player.now, player.random = now, PerRowRng(counters)
         if first == _record(player.play(_STEPS // 3)):
             return Finding("resume", "ok")
     except CannotRestoreError:
@@ -148,7 +148,9 @@ def _restores(game: Game) -> Finding:
 
 
 def _ends(game: Game) -> Finding:
-    if game.spec.max_steps or any(step.finished for step in _Player(game).play(_STEPS_TO_AN_END)):
+    if game.spec.max_steps or any(
+        step.finished for step in _RandomPlay(game).play(_STEPS_TO_AN_END)
+    ):
         return Finding("ending", "ok")
     advice = (
         f"No game ended in {_STEPS_TO_AN_END:,} random steps, so training may show no score. "
@@ -158,7 +160,7 @@ def _ends(game: Game) -> Finding:
 
 
 def _draws(game: Game) -> Finding:
-    _Player(game)
+    _RandomPlay(game)
     try:
         game.render(0)
     except GameError as error:
@@ -166,27 +168,27 @@ def _draws(game: Game) -> Finding:
     return Finding("drawing", "ok")
 
 
-def check_game(recipe: Recipe) -> list[Finding]:
+def check_game(game_config: GameConfig) -> list[Finding]:
     """Stops at a fault that makes the later checks meaningless."""
     findings: list[Finding] = []
     try:
-        log.info("Checking %s with random play.", recipe.game.name)
-        probe = probe_game(recipe)
-        with _Announcing(_open(recipe, probe, render=False)) as game:
+        log.info("Checking %s with random play.", game_config.game.name)
+        game_info = inspect_game(game_config)
+        with _Announcing(_open(game_config, game_info, render=False)) as game:
             findings.append(_stays_in_its_spaces(game.begin("spaces", _STEPS)))
             findings.append(seeding := _follows_its_seed(game.begin("seeding", 2 * _STEPS)))
             if seeding.result == "ok":
                 findings.append(_keeps_copies_apart(game.begin("copies", 2 * _STEPS)))
                 findings.append(_restores(game.begin("resume", _STEPS)))
             findings.append(_ends(game.begin("ending", _STEPS_TO_AN_END)))
-        with _open(recipe, probe, render=True) as game:
+        with _open(game_config, game_info, render=True) as game:
             findings.append(_draws(game))
     except GameError as error:
         findings.append(Finding("playing", "failed", str(error)))
     return findings
 
 
-def _open(recipe: Recipe, probe: Probe, render: bool) -> Game:
+def _open(game_config: GameConfig, game_info: GameInfo, render: bool) -> Game:
     # Both copies in one process, where any state that they share will show.
-    workers = min(1, choose_workers(recipe, probe, _COPIES, 1, render=render))
-    return open_game(recipe, probe, _COPIES, workers, render=render)
+    workers = min(1, choose_workers(game_config, game_info, _COPIES, 1, render=render))
+    return open_game(game_config, game_info, _COPIES, workers, render=render)

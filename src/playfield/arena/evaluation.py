@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from playfield.arena.play import Moment, play
+from playfield.arena.play import PlayStep, play
 from playfield.arena.repeats import Transcripts, are_repeats, first_of_each
+from playfield.arena.router import NamedPolicy
 from playfield.arena.statistics import (
     bootstrap_interval,
     bounded_interval,
@@ -16,14 +17,13 @@ from playfield.arena.statistics import (
     outcomes,
     stratified_interval,
 )
-from playfield.arena.table import Contestant
 from playfield.core import limits
 from playfield.core.errors import RunError
 from playfield.core.game import Game, GameSpec
 from playfield.core.machine import check_memory
-from playfield.core.policy import Enough
+from playfield.core.policy import StopPlaying
 from playfield.games.build import choose_workers, memory_for_copies, open_game
-from playfield.games.recipe import Probe, Recipe
+from playfield.games.config import GameConfig, GameInfo
 from playfield.games.settings import Rules
 
 _MOST_COPIES = 32
@@ -66,34 +66,38 @@ class Evaluation:
 
 
 def open_for_scoring(
-    recipe: Recipe, probe: Probe, games: int, cores: int, copies: int | None = None
+    game_config: GameConfig, game_info: GameInfo, games: int, cores: int, copies: int | None = None
 ) -> Game:
     """The game with its rules only, and always a time limit."""
-    most = cores if recipe.game.family == "retro" else _MOST_COPIES  # each console is a process
+    most = (
+        cores if game_config.game.family == "retro" else _MOST_COPIES
+    )  # each console is a process
     rounds = -(-games // most)
     copies = min(games, copies or -(-games // rounds))
-    workers = choose_workers(recipe, probe, copies, cores)
-    check_memory({"--game.copies": memory_for_copies(probe, copies, workers)})
-    return open_game(recipe, probe, copies, workers, fallback_steps=limits.EVALUATION_STEPS)
+    workers = choose_workers(game_config, game_info, copies, cores)
+    check_memory({"--game.copies": memory_for_copies(game_info, copies, workers)})
+    return open_game(
+        game_config, game_info, copies, workers, fallback_steps=limits.EVALUATION_STEPS
+    )
 
 
 def score(
     game: Game,
-    agent: Contestant,
-    opponents: Sequence[Contestant],
+    agent: NamedPolicy,
+    opponents: Sequence[NamedPolicy],
     *,
     rules: Rules,
     games: int,
     seed: int,
-    observer: Callable[[Moment], None] = lambda _: None,
+    observer: Callable[[PlayStep], None] = lambda _: None,
 ) -> Evaluation:
     """Play `games` games on each level. The agent moves on by one seat for each."""
     spec, agents = game.spec, [agent, *opponents]
     lineups = lineups_for(games, spec.seats, len(opponents))
     by_level = []
     for index, level in enumerate(spec.levels or (None,)):
-        moments = _observed(play(game, agents, lineups, seed, index), observer)
-        result = _summarise(moments, spec, lineups, agent.name, level)
+        play_steps = _observed(play(game, agents, lineups, seed, index), observer)
+        result = _summarise(play_steps, spec, lineups, agent.name, level)
         result = replace(result, opponents=tuple(opponent.name for opponent in opponents))
         if _comparable_with_people(rules):
             result = replace(
@@ -108,17 +112,19 @@ def score(
 def lineups_for(games: int, seats: int, opponents: int) -> np.ndarray:
     """Agent 0 meets each mix of the opponents from every seat."""
     number = np.arange(games)[:, None]
-    chairs = (np.arange(seats) - number) % seats
-    turn = number // seats * (seats - 1) + chairs - 1
-    return np.where(chairs, 1 + turn % max(1, opponents), 0)
+    slots = (np.arange(seats) - number) % seats
+    turn = number // seats * (seats - 1) + slots - 1
+    return np.where(slots, 1 + turn % max(1, opponents), 0)
 
 
-def _observed(moments: Iterable[Moment], observer: Callable[[Moment], None]) -> Iterable[Moment]:
-    for moment in moments:
-        if moment.faults:
-            raise moment.faults[0].failure()
-        yield moment
-        observer(moment)  # last, so that a game counts even if the window is closed at its end
+def _observed(
+    play_steps: Iterable[PlayStep], observer: Callable[[PlayStep], None]
+) -> Iterable[PlayStep]:
+    for play_step in play_steps:
+        if play_step.faults:
+            raise play_step.faults[0].failure()
+        yield play_step
+        observer(play_step)  # last, so that a game counts even if the window is closed at its end
 
 
 def _comparable_with_people(rules: Rules) -> bool:
@@ -136,19 +142,23 @@ def _comparable_with_people(rules: Rules) -> bool:
 
 
 def _summarise(
-    moments: Iterable[Moment], spec: GameSpec, lineups: np.ndarray, agent: str, level: str | None
+    play_steps: Iterable[PlayStep],
+    spec: GameSpec,
+    lineups: np.ndarray,
+    agent: str,
+    level: str | None,
 ) -> Evaluation:
     """The agent is number 0 in `lineups` [games, P]."""
     games, own, transcripts = len(lineups), lineups == 0, Transcripts(len(lineups))
     standings, by_seat = np.zeros((2, *own.shape))
     scores, lengths = np.zeros((games, len(spec.objectives))), np.zeros(games, int)
     metrics, truncated = dict.fromkeys(spec.metrics, 0.0), 0
-    with suppress(Enough):
-        for moment in moments:
+    with suppress(StopPlaying):
+        for play_step in play_steps:
             if spec.seats > 1:
-                transcripts.note(moment)
-            if finished := moment.step.finished:
-                numbers = moment.first_game + finished.copy
+                transcripts.note(play_step)
+            if finished := play_step.step.finished:
+                numbers = play_step.first_game + finished.copy
                 scores[numbers], lengths[numbers] = finished.score[own[numbers]], finished.length
                 standings[numbers], by_seat[numbers] = finished.standing, finished.score.sum(axis=2)
                 truncated += int(finished.truncated.sum())

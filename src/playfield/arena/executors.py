@@ -3,18 +3,19 @@
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from concurrent import futures
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from playfield.games.pool.crew import Crew
+from playfield.games.pool.group import WorkerGroup
 
 Job = tuple[Any, ...]
 """A function and its arguments."""
 
 
-class Jobs(Executor):
+class Executor(futures.Executor):
     """Shutting one down ends the jobs in progress."""
 
     def share(self, name: str, value: Any) -> Any:
@@ -42,7 +43,7 @@ class _Deferred(Future[Any]):
         return self._job()
 
 
-class Here(Jobs):
+class InlineExecutor(Executor):
     """Does each job when its result is asked for."""
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
@@ -66,12 +67,12 @@ def _with_shares(news: dict[str, Any], job: Callable[..., Any], *arguments: Any)
     return job(*(_received[a.name] if isinstance(a, _Shared) else a for a in arguments))
 
 
-class Processes(Jobs):
+class Processes(Executor):
     """The game pool's workers, which need no main guard and die with their parent."""
 
     def __init__(self, count: int, timeout: float) -> None:
         self._timeout, self._threads = timeout, ThreadPoolExecutor(count, "playfield-job")
-        self._crews: list[Crew] = []
+        self._crews: list[WorkerGroup] = []
         self._closed, self._own = False, threading.local()
 
     def share(self, name: str, value: Any) -> Any:
@@ -83,31 +84,31 @@ class Processes(Jobs):
     def _do(self, job: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         """Each thread has a worker, and starts another if a job was the end of it."""
         own = self._own
-        if not (hasattr(own, "crew") and own.crew.alive):
-            own.crew, own.sent = Crew(1, {}, self._timeout), {}
-            self._crews.append(own.crew)
+        if not (hasattr(own, "group") and own.group.alive):
+            own.group, own.sent = WorkerGroup(1, {}, self._timeout), {}
+            self._crews.append(own.group)
         shares = {a.name: a for a in arguments if isinstance(a, _Shared)}
         news = {name: a.value for name, a in shares.items() if own.sent.get(name) is not a}
         own.sent |= shares
         names = (_Shared(a.name) if isinstance(a, _Shared) else a for a in arguments)
-        return None if self._closed else own.crew.call(0, "do", _with_shares, news, job, *names)
+        return None if self._closed else own.group.call(0, "do", _with_shares, news, job, *names)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self._closed = True
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for crew in self._crews:
-            crew.kill()
+        for group in self._crews:
+            group.kill()
         self._threads.shutdown()
-        for crew in self._crews:
-            crew.close()
+        for group in self._crews:
+            group.close()
 
 
 def open_executor(
     cores: int, cluster: str = "", timeout: float = math.inf, apart: bool = False
-) -> Jobs:
+) -> Executor:
     """`timeout` is for one step of a job's game. `apart` keeps even one job out of this process."""
     if cluster:
         from playfield.arena.cluster import Cluster
 
         return Cluster(cluster, timeout)
-    return Processes(cores, timeout) if cores > 1 or apart else Here()
+    return Processes(cores, timeout) if cores > 1 or apart else InlineExecutor()

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from playfield.arena.table import Contestant, Fault, Table
+from playfield.arena.router import Fault, NamedPolicy, PolicyRouter
 from playfield.core.game import Arrays, Game, GameSpec, Step
-from playfield.core.seeding import Streams, branch, derive
+from playfield.core.seeding import PerRowRng, branch, derive
 
 _OPENINGS = 64
 """Random moves go on until the game could have begun in this many ways."""
 
 
 @dataclass(frozen=True)
-class Moment:
+class PlayStep:
     step: Step
     first_game: int
     """Copy i is playing game number `first_game + i`."""
@@ -24,7 +24,7 @@ class Moment:
     moves: np.ndarray | None = None
     """[N, P, width], as just played by the seats in `movers` [N, P]."""
     movers: np.ndarray | None = None
-    thoughts: Arrays = field(default_factory=dict)
+    policy_extras: Arrays = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Openings:
 
 class _Opener:
     def __init__(self, spec: GameSpec, openings: Openings, numbers: np.ndarray) -> None:
-        self._layout, self._random = spec.actions, Streams(openings.seeds[numbers])
+        self._layout, self._random = spec.actions, PerRowRng(openings.seeds[numbers])
         self._left, self._ways = openings.most_steps[numbers], np.ones(len(numbers))
 
     def act(self, step: Step, playing: np.ndarray, moves: np.ndarray) -> np.ndarray:
@@ -57,12 +57,12 @@ class _Opener:
 
 def play(
     game: Game,
-    agents: Sequence[Contestant],
+    agents: Sequence[NamedPolicy],
     lineups: np.ndarray,
     seed: int,
     levels: np.ndarray | int = 0,
     openings: Openings | None = None,
-) -> Iterator[Moment]:
+) -> Iterator[PlayStep]:
     """Yield every reset and step of some whole games. `lineups` [games, P] is the agent in each
     seat, and `levels` is one index, or one for each game.
 
@@ -76,12 +76,12 @@ def play(
         numbers = np.arange(first, first + spec.copies)
         seeds, playing, numbers = all_seeds[numbers], numbers < games, numbers % games
         own_seeds = [branch(seeds, f"policy{seat or ''}") for seat in range(spec.seats)]
-        table = Table(game, agents, lineups[numbers], np.column_stack(own_seeds))
+        table = PolicyRouter(game, agents, lineups[numbers], np.column_stack(own_seeds))
         starting = playing | (not spec.independent)
         step = game.reset(starting, seeds, np.broadcast_to(levels, games)[numbers])
         if step.closed.all():
             return
-        yield Moment(step, first, playing)
+        yield PlayStep(step, first, playing)
         opener = openings and _Opener(spec, openings, numbers)
         while playing.any():
             table.act(
@@ -90,5 +90,5 @@ def play(
             movers, step = step.to_act, game.step(moves, playing)
             table.note(step)
             faults, table.faults = table.faults, []
-            yield Moment(step, first, playing, faults, moves, movers, table.thoughts)
+            yield PlayStep(step, first, playing, faults, moves, movers, table.policy_extras)
             playing = playing & ~(step.ended | step.closed)

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from playfield.arena.play import Moment
+from playfield.arena.play import PlayStep
 
 _MOSTLY = 0.9
 
@@ -15,16 +15,16 @@ class Transcripts:
     def __init__(self, games: int) -> None:
         self.checksums = np.zeros(games, np.int64)
 
-    def note(self, moment: Moment) -> None:
-        step = moment.step
+    def note(self, play_step: PlayStep) -> None:
+        step = play_step.step
         parts = [*step.obs.values(), step.reward]
-        if moment.moves is not None and moment.movers is not None:
-            parts.append(moment.moves * moment.movers[..., None])
-        for copy in np.flatnonzero(moment.playing).tolist():
-            checksum = int(self.checksums[moment.first_game + copy])
+        if play_step.moves is not None and play_step.movers is not None:
+            parts.append(play_step.moves * play_step.movers[..., None])
+        for copy in np.flatnonzero(play_step.playing).tolist():
+            checksum = int(self.checksums[play_step.first_game + copy])
             for part in parts:
                 checksum = zlib.crc32(part[copy].tobytes(), checksum)
-            self.checksums[moment.first_game + copy] = checksum
+            self.checksums[play_step.first_game + copy] = checksum
 
 
 def first_of_each(checksums: np.ndarray, setups: np.ndarray) -> np.ndarray:

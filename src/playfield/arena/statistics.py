@@ -67,10 +67,10 @@ def ratings(won: np.ndarray, prior: np.ndarray | float = 0.5) -> np.ndarray:
     won = (won + prior) * (1 - np.eye(count))
     meetings, strength = won + won.swapaxes(-1, -2), np.zeros(won.shape[:-1])
     for _ in range(_NEWTON_STEPS):
-        chance = 1 / (1 + np.exp(strength[..., None, :] - strength[..., None]))
-        weights = meetings * chance * (1 - chance)
+        prob = 1 / (1 + np.exp(strength[..., None, :] - strength[..., None]))
+        weights = meetings * prob * (1 - prob)
         curvature = np.eye(count) * weights.sum(axis=-1, keepdims=True) - weights + 1
-        surplus = (won - meetings * chance).sum(axis=-1, keepdims=True)
+        surplus = (won - meetings * prob).sum(axis=-1, keepdims=True)
         strength += np.linalg.solve(curvature, surplus)[..., 0].clip(-1, 1)
     return np.asarray(ELO * (strength - strength.mean(axis=-1, keepdims=True)))
 
@@ -101,6 +101,6 @@ def iqm_interval(scores: np.ndarray) -> tuple[float, float]:
     return _middle_95(interquartile_mean(resampled))
 
 
-def chance_of_beating(own: np.ndarray, other: np.ndarray) -> float:
+def win_prob(own: np.ndarray, other: np.ndarray) -> float:
     """That a run of one setting scores above a run of another. A tie counts half."""
     return float(points(own[:, None], other).mean())

@@ -8,10 +8,10 @@ from itertools import combinations
 
 import numpy as np
 
-from playfield.arena.play import Moment, Openings, play
+from playfield.arena.play import Openings, PlayStep, play
 from playfield.arena.repeats import Transcripts, are_repeats, first_of_each
+from playfield.arena.router import Fault, NamedPolicy
 from playfield.arena.statistics import outcomes, points, ratings
-from playfield.arena.table import Contestant, Fault
 from playfield.core import limits
 from playfield.core.errors import BadInputError
 from playfield.core.game import Game
@@ -69,19 +69,19 @@ class _Results:
         self.lengths, self.checksums = np.zeros((2, len(lineups)), np.int64)
         self.faults: dict[int, Fault] = {}
 
-    def collect(self, moments: Iterable[Moment], numbers: np.ndarray) -> None:
+    def collect(self, play_steps: Iterable[PlayStep], numbers: np.ndarray) -> None:
         """Of the games with these numbers, in place of any that were played before."""
         transcripts, self.forfeited[numbers] = Transcripts(len(numbers)), False
-        for moment in moments:
-            transcripts.note(moment)
-            for fault in moment.faults:
-                seats = self.forfeited[numbers[moment.first_game + fault.copy]]
+        for play_step in play_steps:
+            transcripts.note(play_step)
+            for fault in play_step.faults:
+                seats = self.forfeited[numbers[play_step.first_game + fault.copy]]
                 if (~seats).sum() > 1:  # otherwise the game is already won
                     seats[fault.seat] = True
                     self.faults.setdefault(fault.agent, fault)
-            if finished := moment.step.finished:
-                own = moment.playing[finished.copy]
-                ended = numbers[moment.first_game + finished.copy[own]]
+            if finished := play_step.step.finished:
+                own = play_step.playing[finished.copy]
+                ended = numbers[play_step.first_game + finished.copy[own]]
                 self.standings[ended] = finished.standing[own]
                 self.lengths[ended] = finished.length[own]
         self.checksums[numbers] = transcripts.checksums
@@ -103,10 +103,10 @@ class _Results:
 
 def hold(
     game: Game,
-    agents: Sequence[Contestant],
+    agents: Sequence[NamedPolicy],
     lineups: np.ndarray,
     seed: int,
-    watching: Callable[[int], AbstractContextManager[Callable[[Moment], None]]],
+    watching: Callable[[int], AbstractContextManager[Callable[[PlayStep], None]]],
 ) -> Match:
     """A seat that forfeits comes last. Random moves finish its game for the others.
 
@@ -116,14 +116,14 @@ def hold(
     seats, every = game.spec.seats, np.arange(len(lineups))
     results = _Results(lineups, every // seats % max(1, len(game.spec.levels)))
 
-    def moments(numbers: np.ndarray, openings: Openings | None = None) -> Iterator[Moment]:
+    def play_steps(numbers: np.ndarray, openings: Openings | None = None) -> Iterator[PlayStep]:
         levels = results.levels[numbers]
         with watching(len(numbers)) as observer:
-            for moment in play(game, agents, lineups[numbers], seed, levels, openings):
-                observer(moment)
-                yield moment
+            for play_step in play(game, agents, lineups[numbers], seed, levels, openings):
+                observer(play_step)
+                yield play_step
 
-    results.collect(moments(every), every)
+    results.collect(play_steps(every), every)
     # Games that are not independent share a sample: those of one opening, and exact repeats.
     samples, counted, steps = every.copy(), np.ones(len(every), bool), np.zeros(len(every), int)
     for games in results.repeating_groups():
@@ -135,7 +135,7 @@ def hold(
             counted[games] = np.isin(games, distinct)
     if len(again := np.flatnonzero(steps)):
         seeds = derive(seed, "openings", len(every))[samples[again]]
-        results.collect(moments(again, Openings(seeds, steps[again])), again)
+        results.collect(play_steps(again, Openings(seeds, steps[again])), again)
     standings, forfeited, faults = results.standings, results.forfeited, results.faults
     rating, low, high = _rate(standings[counted], lineups[counted], samples[counted], len(agents))
     records = []

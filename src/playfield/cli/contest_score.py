@@ -8,7 +8,7 @@ from playfield.cli.output import Result, command, game_flags, table
 from playfield.cli.parsing import Parser, given
 from playfield.core.formatting import format_score
 from playfield.core.settings import parse
-from playfield.runs.settings import ContestSettings
+from playfield.runs.config.settings import ContestSettings
 
 
 def parser() -> Parser:

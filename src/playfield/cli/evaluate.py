@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from playfield.cli.output import Result, command, game_flags, table
 from playfield.cli.parsing import Parser, given
 from playfield.core.formatting import format_score
-from playfield.runs.settings import ScoringSettings
+from playfield.runs.config.settings import ScoringSettings
 
 if TYPE_CHECKING:
     from playfield.arena.evaluation import Evaluation
@@ -74,7 +74,7 @@ def same_game_flags(arguments: Namespace) -> list[str]:
 
 def run(arguments: Namespace) -> Result:
     from playfield.api.panel import can_be_filmed, evaluate_all
-    from playfield.runs.finding import check_agent, expand
+    from playfield.runs.agent_paths import check_agent, expand
 
     agents = [check_agent(agent) for name in arguments.agents for agent in expand(name)]
     options = playing_options(arguments)

@@ -5,7 +5,7 @@ import playfield
 from playfield.cli.evaluate import AGENT_HELP
 from playfield.cli.output import Result, command, game_flags, table
 from playfield.cli.parsing import Parser, given
-from playfield.runs.settings import MatchSettings
+from playfield.runs.config.settings import MatchSettings
 
 
 def parser() -> Parser:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from playfield.cli.output import Result, command
 from playfield.cli.parsing import Parser, given
-from playfield.runs.settings import ScoringSettings
+from playfield.runs.config.settings import ScoringSettings
 
 
 def parser() -> Parser:

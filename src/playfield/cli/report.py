@@ -4,7 +4,7 @@ from pathlib import Path
 from playfield.cli.output import Result, command
 from playfield.cli.parsing import Parser, given
 from playfield.core.settings import parse
-from playfield.runs.settings import ScoringSettings
+from playfield.runs.config.settings import ScoringSettings
 
 
 def parser() -> Parser:

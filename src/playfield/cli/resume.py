@@ -3,14 +3,14 @@ from argparse import Namespace
 from playfield.cli import train
 from playfield.cli.output import Result
 from playfield.cli.parsing import Parser
-from playfield.runs.settings import RunSettings
+from playfield.runs.config.settings import RunSettings
 
 
 def parser() -> Parser:
     parser = Parser(
         "resume",
         "Continue a run. --steps is the new total, and schedules stretch to it. "
-        "--minutes limits this sitting.",
+        "--minutes limits this session.",
     )
     parser.add_argument("run", metavar="RUN", help="The run's folder.")
     parser.add_settings(
@@ -26,11 +26,11 @@ def parser() -> Parser:
 
 def run(arguments: Namespace) -> Result:
     from playfield.api.training import existing_run
-    from playfield.runs.sitting import Request
+    from playfield.runs.session import TrainRequest
 
     out, flags = existing_run(arguments.run), train.flags(arguments)
-    return train.carry_out(
-        Request(
+    return train.train_and_report(
+        TrainRequest(
             flags=flags,
             out=out,
             resume=True,

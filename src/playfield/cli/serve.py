@@ -6,7 +6,7 @@ from playfield.cli.output import Result, command
 from playfield.cli.parsing import Parser, given
 from playfield.core.errors import BadInputError
 from playfield.core.settings import parse
-from playfield.runs.settings import ServingSettings
+from playfield.runs.config.settings import ServingSettings
 
 _ENDINGS = {
     "steps": "The steps were used up",

@@ -8,10 +8,10 @@ from playfield.cli.output import Result, command, table
 from playfield.cli.parsing import Parser, given
 from playfield.core.formatting import format_score
 from playfield.core.settings import parse
-from playfield.runs.settings import SweepSettings
+from playfield.runs.config.settings import SweepSettings
 
 if TYPE_CHECKING:
-    from playfield.runs.sweeps.standings import Standing
+    from playfield.experiments.sweeps.standings import Standing
 
 
 def parser() -> Parser:
@@ -39,8 +39,8 @@ def parser() -> Parser:
 
 
 def run(arguments: Namespace) -> Result:
-    from playfield.runs.journal import BEST
-    from playfield.runs.sweeps.sweep import Sweep, SweepRequest
+    from playfield.experiments.job_log import BEST
+    from playfield.experiments.sweeps.sweep import Sweep, SweepRequest
 
     settings = parse(SweepSettings, given(arguments, SweepSettings.__dataclass_fields__), "")
     options = given(arguments, ("algos", "grid", "out", "config", "trust_code", "cluster"))

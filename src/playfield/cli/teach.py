@@ -5,7 +5,7 @@ from pathlib import Path
 from playfield.cli import train
 from playfield.cli.output import Result, command
 from playfield.cli.parsing import Parser
-from playfield.runs.settings import RunSettings
+from playfield.runs.config.settings import RunSettings
 
 
 def parser() -> Parser:
@@ -30,10 +30,10 @@ def parser() -> Parser:
 
 def run(arguments: Namespace) -> Result:
     from playfield.api.teaching import teach
-    from playfield.runs.sitting import Request
+    from playfield.runs.session import TrainRequest
 
     out = arguments.out
-    request = Request(
+    request = TrainRequest(
         flags=train.flags(arguments), out=out, resume=bool(out), trust_code=arguments.trust_code
     )
     result = train.outcome_of(lambda: teach(request, arguments.coach))

@@ -12,14 +12,15 @@ from playfield.core.formatting import format_score
 from playfield.core.machine import is_follower
 from playfield.core.settings import as_values, flag
 from playfield.games.settings import GROUPS, GameSettings
+from playfield.runs.config.settings import RunSettings
 from playfield.runs.progress import FailedRunError, Run
-from playfield.runs.settings import RunSettings
 
 if TYPE_CHECKING:
-    from playfield.runs.layers import Layer
-    from playfield.runs.sitting import Request
+    from playfield.runs.config.sources import ConfigSource
+    from playfield.runs.session import TrainRequest
 
 _HELP_WIDTH = 100
+_HEADINGS = {"vector": "hosting", "wrappers": "training aids", "self_play": "self-play"}
 
 
 def parser() -> Parser:
@@ -48,7 +49,7 @@ def add_run_flags(parser: Parser) -> None:
     parser.add_sections("game", "algo")
 
 
-def flags(arguments: Namespace) -> "Layer":
+def flags(arguments: Namespace) -> "ConfigSource":
     from playfield.api.training import flags_of
 
     return flags_of(
@@ -61,24 +62,24 @@ def flags(arguments: Namespace) -> "Layer":
 
 
 def run(arguments: Namespace) -> Result:
-    from playfield.runs.sitting import Request
+    from playfield.runs.session import TrainRequest
 
     options = given(arguments, ("out", "config", "resume", "trust_code", "cluster"))
-    return carry_out(Request(flags=flags(arguments), **options))
+    return train_and_report(TrainRequest(flags=flags(arguments), **options))
 
 
-def carry_out(request: "Request") -> Result:
+def train_and_report(request: "TrainRequest") -> Result:
     from playfield.api.training import run_request
 
     return outcome_of(lambda: run_request(request, None, progress=True))
 
 
-def outcome_of(sitting: Callable[[], tuple[Run, int | None]]) -> Result:
+def outcome_of(session: Callable[[], tuple[Run, int | None]]) -> Result:
     from playfield.api.training import uses_own_code
     from playfield.ui.progress import duration
 
     try:
-        result, interrupt = sitting()
+        result, interrupt = session()
         error, status = "", 128 + interrupt if interrupt and result.status == "interrupted" else 0
     except FailedRunError as failure:
         result, error, status = failure.run, str(failure), 1
@@ -121,13 +122,15 @@ def more_help(arguments: Namespace) -> str:
     algo = look_up_algo(arguments.algo or DEFAULT_ALGO)
     game, learner, note = GameSettings(), ALGOS[algo].settings(), "before any preset"
     if arguments.game or arguments.config:
-        from playfield.runs.config import settle
+        from playfield.runs.config.resolve import resolve_config
 
         files = [arguments.config] if arguments.config else []
-        config, _ = settle(flags(arguments), files, trust_code=arguments.trust_code)
-        algo, game, learner = config.algo, config.recipe.settings, config.algo_settings
-        note = f"for {config.recipe.game.name}"
-    sections = [_section("game.", getattr(game, name), name, note) for name in GROUPS]
+        config, _ = resolve_config(flags(arguments), files, trust_code=arguments.trust_code)
+        algo, game, learner = config.algo, config.game_config.settings, config.algo_settings
+        note = f"for {config.game_config.game.name}"
+    sections = [
+        _section("game.", getattr(game, name), _HEADINGS.get(name, name), note) for name in GROUPS
+    ]
     return "".join([*sections, _section("algo.", learner, algo, note)])
 
 

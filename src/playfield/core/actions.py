@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from playfield.core.seeding import Streams
+from playfield.core.seeding import PerRowRng
 from playfield.core.spaces import categories, check_size, join, leaves, split
 
 _MOST_CHOICES_IN_A_BOX = 256
@@ -115,7 +115,7 @@ class ActionLayout:
         low = np.where(np.isfinite(self.low), self.low, np.minimum(self.high - 2, -1))
         return low, np.where(np.isfinite(self.high), self.high, np.maximum(low + 2, 1))
 
-    def random(self, streams: Streams, legal: np.ndarray | None, which: np.ndarray) -> np.ndarray:
+    def random(self, streams: PerRowRng, legal: np.ndarray | None, which: np.ndarray) -> np.ndarray:
         """A uniformly random legal action for each row, [n, width]."""
         uniform = streams.uniform(self.width, which)
         picks, values = uniform[:, : len(self.sizes)], uniform[:, len(self.sizes) :]

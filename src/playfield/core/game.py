@@ -68,7 +68,7 @@ class GameSpec:
 
 
 @dataclass(frozen=True, slots=True)
-class Finished:
+class EpisodeResults:
     """The M whole games that just ended, with raw scores."""
 
     copy: np.ndarray  # [M]
@@ -80,7 +80,7 @@ class Finished:
     standing: np.ndarray  # [M, P], higher is better
 
     @classmethod
-    def joined(cls, batches: Sequence["Finished"]) -> "Finished":
+    def joined(cls, batches: Sequence["EpisodeResults"]) -> "EpisodeResults":
         return cls(
             **join_rows([{name: getattr(b, name) for name in cls.__slots__} for b in batches])
         )
@@ -113,7 +113,7 @@ class Step:
     final_obs: Arrays | None = None
     """After an automatic restart, what `obs` was before it."""
     final_legal: np.ndarray | None = None
-    finished: Finished | None = None
+    finished: EpisodeResults | None = None
 
     @classmethod
     def blank(cls, spec: GameSpec) -> "Step":

@@ -3,18 +3,18 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from playfield.core.game import Finished, GameSpec
+from playfield.core.game import EpisodeResults, GameSpec
 from playfield.core.policy import Policy
 from playfield.core.state import Tree
 
 
 @dataclass(frozen=True, kw_only=True)
-class Advance:
+class StepReport:
     """What one call of `Learner.advance` did."""
 
     steps: int
     frames: int
-    finished: list[tuple[int, Finished]]
+    finished: list[tuple[int, EpisodeResults]]
     """Whole games, each batch with the number of this call's steps taken when it ended."""
     metrics: dict[str, float]
     """A value for each of `Learner.metric_names` that was measured."""
@@ -37,7 +37,7 @@ class Learner(Protocol):
     metric_names: tuple[str, ...]
     """Those that end in `_seconds` say where the time went, and add up over advances."""
 
-    def advance(self, done: float) -> Advance:
+    def advance(self, done: float) -> StepReport:
         """Do a fraction of a second's work. `done` is the share of the budget spent so far."""
 
     def policy(self) -> StoredPolicy:

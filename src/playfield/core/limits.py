@@ -4,7 +4,7 @@ COPIES = 1_000_000
 EVALUATION_GAMES = 1_000_000
 SPACE_VALUES = 16_000_000
 """Numbers in one observation, or choices in one action."""
-MENU_ACTIONS = 4096
+FLAT_ACTIONS = 4096
 """Combinations of the parts of an action, for a learner that values each."""
 OBJECTIVES = 64
 SPACE_DEPTH = 16

@@ -9,15 +9,15 @@ import numpy as np
 from playfield.core.actions import ActionLayout
 from playfield.core.errors import GameError
 from playfield.core.game import Arrays, Game
-from playfield.core.seeding import Streams
+from playfield.core.seeding import PerRowRng
 
 
-class Enough(Exception):  # noqa: N818
-    """A player or an onlooker has ended the games early, as by closing the window."""
+class StopPlaying(Exception):  # noqa: N818
+    """A player or an observer has ended the games early, as by closing the window."""
 
 
 @dataclass(frozen=True)
-class Machine:
+class EmulatorHandle:
     """One copy of a game. Its screen and memory are fetched only if they are asked for."""
 
     game: Game
@@ -43,8 +43,8 @@ class Sight:
     playing: np.ndarray  # [n], the other rows' actions are ignored
     reward: np.ndarray  # [n], the raw reward for the previous action
     seat: np.ndarray  # [n]
-    random: Streams
-    machine: Callable[[int], "Machine"] | None = None
+    random: PerRowRng
+    machine: Callable[[int], "EmulatorHandle"] | None = None
     """What lies behind a row's observation."""
 
     def draw(self, width: int) -> np.ndarray:

@@ -25,7 +25,7 @@ def derive(seed: int, purpose: str, count: int) -> np.ndarray:
     return _mix(root + np.arange(count, dtype=np.uint64) * _GOLDEN)
 
 
-class Streams:
+class PerRowRng:
     """One SplitMix64 generator for each of n rows. `counters` is their whole state."""
 
     def __init__(self, seeds: np.ndarray) -> None:

@@ -11,10 +11,10 @@ from playfield.core.errors import BadInputError, CannotRestoreError, GameError
 from playfield.core.game import Game, GameSpec, Step
 from playfield.core.spaces import learnable
 from playfield.core.state import Tree, fill, snapshot
+from playfield.games.config import BuildArgs, GameConfig, GameInfo, GameName
 from playfield.games.gym.making import own_factory
-from playfield.games.gym.results import as_picture, blame, cast
-from playfield.games.recipe import GameName, Order, Probe, Recipe
-from playfield.games.source import Marker, Source
+from playfield.games.gym.results import as_image, blame, cast
+from playfield.games.source import Heartbeat, Source
 
 _SET_BY_US = ("moved", "fresh", "frames", "closed")
 _OUTCOMES = ("reward", "terminated", "truncated")
@@ -35,31 +35,32 @@ def class_of(game: GameName) -> Any:
     return maker if isinstance(maker, type) and issubclass(maker, Game) else None
 
 
-def _construct(recipe: Recipe, copies: int) -> Game:
-    recipe.observation("default")
+def _construct(game_config: GameConfig, copies: int) -> Game:
+    game_config.observation("default")
     with _blaming():
-        game: Game = class_of(recipe.game)(copies=copies, **recipe.rules.arg)
+        game: Game = class_of(game_config.game)(copies=copies, **game_config.rules.arg)
     if not isinstance(getattr(game, "spec", None), GameSpec) or game.spec.copies != copies:
         raise BadInputError(
-            f"{recipe.game.name} must set self.spec to a GameSpec with the copies that it is given."
+            f"{game_config.game.name} must set self.spec to a GameSpec "
+            "with the copies that it is given."
         )
     return game
 
 
-def describe(recipe: Recipe) -> Probe:
-    with closing(_construct(recipe, 1)) as game:
+def describe(game_config: GameConfig) -> GameInfo:
+    with closing(_construct(game_config, 1)) as game:
         for space in (game.spec.observation_space, game.spec.action_space):
             learnable(space, None)
-        return Probe(spec=replace(game.spec, name=recipe.game.name, levels=()))
+        return GameInfo(spec=replace(game.spec, name=game_config.game.name, levels=()))
 
 
 class Batched(Source):
-    def __init__(self, order: Order, marker: Marker) -> None:
-        super().__init__(order, marker)
-        self._game = _construct(order.recipe, self.spec.copies)
+    def __init__(self, order: BuildArgs, heartbeat: Heartbeat) -> None:
+        super().__init__(order, heartbeat)
+        self._game = _construct(order.game_config, self.spec.copies)
 
     def _call(self, method: str, *arguments: Any) -> Any:
-        self.marker.mark(0)
+        self.heartbeat.mark(0)
         with _blaming():
             return getattr(self._game, method)(*arguments)
 
@@ -87,9 +88,9 @@ class Batched(Source):
         return self.now.copy()
 
     def render(self, copy: int) -> np.ndarray:
-        if (picture := as_picture(self._call("render", copy))) is None:
+        if (image := as_image(self._call("render", copy))) is None:
             raise GameError("it draws no picture. Return an RGB array from render().")
-        return picture
+        return image
 
     def state(self) -> Tree:
         own, copies = self._call("state"), self.spec.copies

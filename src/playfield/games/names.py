@@ -14,8 +14,8 @@ from playfield.core import usercode
 from playfield.core.errors import BadInputError, did_you_mean, missing_extra
 from playfield.games.atari import roms
 from playfield.games.builtin.registry import BUILT_IN, kernel_of
+from playfield.games.config import GameName
 from playfield.games.gym.registrations import Registrations, registered_factory
-from playfield.games.recipe import GameName
 from playfield.games.retro import catalogue as consoles
 from playfield.games.zoo import catalogue
 

@@ -15,11 +15,11 @@ from playfield.core import limits
 from playfield.core.errors import BadInputError, CannotRestoreError, GameError
 from playfield.core.game import GameSpec, Step
 from playfield.core.state import Tree
-from playfield.games.gym.results import picture_of, write_mask, write_observation
+from playfield.games.config import BuildArgs, GameConfig, GameInfo
+from playfield.games.gym.results import image_of, write_mask, write_observation
 from playfield.games.names import REMOTE
 from playfield.games.pads import GENESIS
-from playfield.games.recipe import Order, Probe, Recipe
-from playfield.games.source import Marker, Source
+from playfield.games.source import Heartbeat, Source
 
 log = logging.getLogger("playfield")
 
@@ -27,19 +27,19 @@ log = logging.getLogger("playfield")
 _parked: list[Client] = []
 
 
-def describe(recipe: Recipe) -> Probe:
-    recipe.observation("default")
+def describe(game_config: GameConfig) -> GameInfo:
+    game_config.observation("default")
     while _parked:
         _parked.pop().close()
-    folders = [Path(folder) for folder in recipe.game.name.removeprefix(REMOTE).split(",")]
+    folders = [Path(folder) for folder in game_config.game.name.removeprefix(REMOTE).split(",")]
     with ExitStack() as stack:
-        timeout = recipe.settings.hosting.timeout
+        timeout = game_config.settings.vector.timeout
         clients = [stack.enter_context(closing(_connect(folder, timeout))) for folder in folders]
         seen, pressed = clients[0].observations.space, clients[0].actions.space
         if any((c.observations.space, c.actions.space) != (seen, pressed) for c in clients):
             raise BadInputError("These servers' games have different spaces. Play each alone.")
         spec = GameSpec(
-            name=recipe.game.name,
+            name=game_config.game.name,
             observation_space=seen,
             action_space=pressed,
             copies=len(clients),
@@ -51,7 +51,7 @@ def describe(recipe: Recipe) -> Probe:
         )
         stack.pop_all()
     _parked.extend(clients)
-    return Probe(spec=spec)
+    return GameInfo(spec=spec)
 
 
 def _connect(folder: Path, timeout: float) -> Client:
@@ -76,8 +76,8 @@ def _buttons(client: Client) -> tuple[str, ...]:
 
 
 class Remote(Source):
-    def __init__(self, order: Order, marker: Marker) -> None:
-        super().__init__(order, marker)
+    def __init__(self, order: BuildArgs, heartbeat: Heartbeat) -> None:
+        super().__init__(order, heartbeat)
         if len(_parked) != self.spec.copies:
             raise BadInputError("A contest server has one game, and it is being played already.")
         self._clients, _parked[:] = list(_parked), []
@@ -121,7 +121,7 @@ class Remote(Source):
         return True
 
     def render(self, copy: int) -> Any:
-        return picture_of(None, self.now, self.spec, copy)
+        return image_of(None, self.now, self.spec, copy)
 
     def state(self) -> Tree:
         return {}

@@ -115,7 +115,7 @@ class ViewSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Aids:
+class TrainingWrappers:
     """Training aids exist only while learning. They never reach a reported score."""
 
     episodic_life: bool = setting(False, "A lost life ends the learner's episode.")
@@ -158,7 +158,7 @@ class Aids:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rivalry:
+class SelfPlaySettings:
     """Training in a game with several seats. All but the first are for self-play."""
 
     placing: bool = setting(False, "Learn only from the final place: 1 for first, -1 for last.")
@@ -174,7 +174,7 @@ class Rivalry:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hosting:
+class VectorSettings:
     """How the copies are run."""
 
     copies: int = setting(16, "Copies of the game played at once.", 1, limits.COPIES)
@@ -188,22 +188,22 @@ class Hosting:
 
 
 GROUPS: dict[str, Any] = {
-    "hosting": Hosting,
+    "vector": VectorSettings,
     "rules": Rules,
     "view": ViewSettings,
-    "aids": Aids,
-    "rivalry": Rivalry,
+    "wrappers": TrainingWrappers,
+    "self_play": SelfPlaySettings,
 }
 FIELDS = {item.name: item for group in GROUPS.values() for item in dataclasses.fields(group)}
 
 
 @dataclass(frozen=True, kw_only=True)
 class GameSettings:
-    hosting: Hosting = field(default_factory=Hosting)
+    vector: VectorSettings = field(default_factory=VectorSettings)
     rules: Rules = field(default_factory=Rules)
     view: ViewSettings = field(default_factory=ViewSettings)
-    aids: Aids = field(default_factory=Aids)
-    rivalry: Rivalry = field(default_factory=Rivalry)
+    wrappers: TrainingWrappers = field(default_factory=TrainingWrappers)
+    self_play: SelfPlaySettings = field(default_factory=SelfPlaySettings)
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], family: str) -> "GameSettings":

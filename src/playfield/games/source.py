@@ -5,10 +5,10 @@ from typing import ClassVar
 import numpy as np
 
 from playfield.core.game import Game, Step
-from playfield.games.recipe import Order
+from playfield.games.config import BuildArgs
 
 
-class Marker:
+class Heartbeat:
     """Which copy a source is busy with, and a count that shows that it is getting on.
 
     In a worker the two cells are shared memory, so that the parent can name a copy that hangs.
@@ -37,11 +37,11 @@ class Marker:
 class Source(Game):
     """A subclass fills `now` in place; callers get copies of it."""
 
-    hurried = False
+    skip_obs = False
     """Set during frames that nobody will see, whose observations it may leave out."""
 
-    def __init__(self, order: Order, marker: Marker) -> None:
-        self.spec, self.rules, self.marker = order.spec, order.recipe.rules, marker
+    def __init__(self, order: BuildArgs, heartbeat: Heartbeat) -> None:
+        self.spec, self.rules, self.heartbeat = order.spec, order.game_config.rules, heartbeat
         self.now = Step.blank(self.spec)
 
     def begin_reset(self, which: np.ndarray) -> Step:

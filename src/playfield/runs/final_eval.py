@@ -9,23 +9,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from playfield.agents.scripted import RandomPolicy
 from playfield.algos.registry import ALGOS
 from playfield.arena.evaluation import lineups_for, open_for_scoring
 from playfield.arena.play import play
+from playfield.arena.router import NamedPolicy
 from playfield.arena.statistics import bootstrap_interval
-from playfield.arena.table import Contestant
 from playfield.core.game import Game
 from playfield.core.machine import usable_cores
 from playfield.core.policy import Policy
 from playfield.core.seeding import derive
-from playfield.games.recipe import Probe
+from playfield.games.config import GameInfo
 from playfield.games.settings import Rules
-from playfield.games.transforms.referee import Referee
-from playfield.runs.config import Config
-from playfield.runs.contestants import opponents_for
+from playfield.games.transforms.episode_stats import EpisodeStats
+from playfield.policies.scripted import RandomPolicy
+from playfield.runs.config.resolve import Config
+from playfield.runs.named_policies import opponents_for
 from playfield.runs.progress import FinalEvaluation
-from playfield.runs.tally import Tally
+from playfield.runs.stats import RunStats
 
 # Shares of the run's steps, which come to a twentieth.
 _TO_REPORT, _TO_EACH_RULE, _TO_RANDOM_PLAY = 0.025, 0.01, 0.005
@@ -45,16 +45,16 @@ class Evaluator:
     """Plays on games of its own, which it keeps until it is closed."""
 
     def __init__(
-        self, config: Config, probe: Probe, tally: Tally, on_step: Callable[[], None]
+        self, config: Config, game_info: GameInfo, stats: RunStats, on_step: Callable[[], None]
     ) -> None:
-        self._config, self._steps, self._on_step = config, tally.steps, on_step
-        self._length = tally.length or float(tally.steps)
+        self._config, self._steps, self._on_step = config, stats.steps, on_step
+        self._length = stats.length or float(stats.steps)
         self.steps_played = 0
-        recipe, games = config.recipe, self._count(_TO_REPORT)
-        self._opponents = opponents_for(config.run.opponents, probe.spec, recipe)
-        copies = games if recipe.game.family == "builtin" else None
+        game_config, games = config.game_config, self._count(_TO_REPORT)
+        self._opponents = opponents_for(config.run.opponents, game_info.spec, game_config)
+        copies = games if game_config.game.family == "builtin" else None
         self._game: Game = open_for_scoring(
-            recipe, probe, games, usable_cores(config.run.cores), copies
+            game_config, game_info, games, usable_cores(config.run.cores), copies
         )
 
     def with_better_rule(self, policy: Any) -> Any:
@@ -108,17 +108,17 @@ class Evaluator:
 
     def _play(self, policy: Policy, count: int, purpose: str, cut: int | None = None) -> _Games:
         """Games that reach `cut` steps count with their score so far."""
-        game = self._game if cut is None else Referee(self._game, Rules(max_steps=cut))
-        spec, agents = game.spec, [Contestant("", policy), *self._opponents]
+        game = self._game if cut is None else EpisodeStats(self._game, Rules(max_steps=cut))
+        spec, agents = game.spec, [NamedPolicy("", policy), *self._opponents]
         seed = int(derive(self._config.run.seed or 0, f"final {purpose}", 1)[0] >> 1)
         levels = np.resize(np.random.default_rng(seed).permutation(len(spec.levels) or 1), count)
         lineups = lineups_for(count, spec.seats, len(self._opponents))
         games = _Games(np.zeros(count), np.zeros(count, int))
-        for moment in play(game, agents, lineups, seed, levels):
-            if moment.faults:
-                raise moment.faults[0].failure()
-            if finished := moment.step.finished:
-                numbers = moment.first_game + finished.copy
+        for play_step in play(game, agents, lineups, seed, levels):
+            if play_step.faults:
+                raise play_step.faults[0].failure()
+            if finished := play_step.step.finished:
+                numbers = play_step.first_game + finished.copy
                 games.scores[numbers] = finished.score[lineups[numbers] == 0].sum(axis=1)
                 games.lengths[numbers] = finished.length
             self._on_step()

@@ -17,10 +17,10 @@ from pathlib import Path
 from typing import Any
 
 from playfield.core.usercode import path_from_text
+from playfield.games.config import GameConfig
 from playfield.games.names import names_code
-from playfield.games.recipe import Recipe
-from playfield.runs.config import CODE_KEYS, Config
-from playfield.runs.contestants import pin_agents
+from playfield.runs.config.resolve import CODE_KEYS, Config
+from playfield.runs.named_policies import pin_agents
 
 Fingerprint = dict[str, str]
 """Each file's SHA-256, by a name that stays the same when the project is moved."""
@@ -37,14 +37,14 @@ def fingerprint(config: Config) -> Fingerprint:
 
 def own_files(config: Config) -> list[Path]:
     opponents = (_file_in(name) for name in config.run.opponents)
-    return [*game_files(config.recipe), *filter(None, opponents)]
+    return [*game_files(config.game_config), *filter(None, opponents)]
 
 
-def game_files(recipe: Recipe) -> list[Path]:
-    game, aids = recipe.game, recipe.settings.aids
-    code = [game.name] * names_code(game.name) + [getattr(aids, key) for key in CODE_KEYS]
+def game_files(game_config: GameConfig) -> list[Path]:
+    game, wrappers = game_config.game, game_config.settings.wrappers
+    code = [game.name] * names_code(game.name) + [getattr(wrappers, key) for key in CODE_KEYS]
     sources = [_find_source(reference) for reference in code if reference]
-    sources += [_source_of(game.factory), *map(_file_in, (game.name, *recipe.levels))]
+    sources += [_source_of(game.factory), *map(_file_in, (game.name, *game_config.levels))]
     return list(filter(None, sources))
 
 

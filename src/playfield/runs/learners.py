@@ -6,16 +6,16 @@ from functools import partial
 
 from playfield.algos.context import Context
 from playfield.algos.registry import ALGOS, EVOLUTION
-from playfield.arena.seating import against
+from playfield.arena.single_agent import against
 from playfield.core.learner import Learner
-from playfield.runs.config import Config
-from playfield.runs.contestants import opponents_for
+from playfield.runs.config.resolve import Config
+from playfield.runs.named_policies import opponents_for
 
 log = logging.getLogger("playfield")
 
 
 def build_learner(config: Config, context: Context) -> Learner:
-    algo, spec = ALGOS[config.algo], context.probe.spec
+    algo, spec = ALGOS[config.algo], context.game_info.spec
     build = partial(algo.build, config.algo_settings)
     if spec.seats == 1 or algo.fills_seats:
         return build(context)
@@ -25,7 +25,7 @@ def build_learner(config: Config, context: Context) -> Learner:
         return SelfPlay(build, context)
     if not config.run.opponents:
         log.info("Evolution has no self-play, so it meets random players. See --opponents.")
-    opponents = opponents_for(config.run.opponents, spec, config.recipe)
-    placing = config.recipe.settings.rivalry.placing
+    opponents = opponents_for(config.run.opponents, spec, config.game_config)
+    placing = config.game_config.settings.self_play.placing
     seat = partial(against, opponents=opponents, seed=context.seed, placing=placing)
     return build(replace(context, seat=seat))

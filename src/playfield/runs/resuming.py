@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 
-from playfield.agents.files import AgentFile
 from playfield.core.errors import BadInputError
 from playfield.core.game import GameSpec
 from playfield.core.learner import Learner
@@ -14,23 +13,24 @@ from playfield.core.settings import flag
 from playfield.core.state import Tree
 from playfield.core.storage import write_bytes
 from playfield.games.names import is_own_game
-from playfield.runs import folder
-from playfield.runs.checkpoints import CHECKPOINT, Checkpoints
-from playfield.runs.config import Config
-from playfield.runs.contestants import fits
+from playfield.policies.agent_file import AgentFile
+from playfield.runs.config.resolve import Config
+from playfield.runs.config.sources import ConfigSource, read_config
 from playfield.runs.fingerprint import Fingerprint, changed_files, fingerprint
-from playfield.runs.layers import Layer, read_config
-from playfield.runs.loop import Ledger
-from playfield.runs.tally import Tally
+from playfield.runs.loop import LoopState
+from playfield.runs.named_policies import fits
+from playfield.runs.stats import RunStats
+from playfield.runs.store import folder
+from playfield.runs.store.checkpoints import CHECKPOINT, Checkpoints
 
 log = logging.getLogger("playfield")
 
 
 @dataclass(frozen=True)
-class Resumption:
+class ResumePoint:
     checkpoints: Checkpoints
     path: Path
-    ledger: Ledger
+    loop_state: LoopState
     learner_state: Tree
 
     def check_ranks(self, count: int) -> None:
@@ -48,7 +48,7 @@ class Resumption:
                 log.warning("All learning is kept, but this resume is not exact: %s.", inexact)
 
 
-def find_resumption(run: Path, config: Config, spec: GameSpec) -> Resumption | None:
+def find_resume_point(run: Path, config: Config, spec: GameSpec) -> ResumePoint | None:
     """None if the run stopped before its first checkpoint, and so starts from the beginning."""
     from_its_agent = f"start a new run from its agent, with --init {run}."
     latest = (checkpoints := Checkpoints(run)).latest()
@@ -65,23 +65,23 @@ def find_resumption(run: Path, config: Config, spec: GameSpec) -> Resumption | N
                     f"{run} was started with {name.replace('_', '-')} {before}, and cannot go on "
                     f"with another. Put that back, or {from_its_agent}"
                 )
-        ledger, code = (
-            msgspec.convert(state["ledger"], Ledger),
+        loop_state, code = (
+            msgspec.convert(state["loop"], LoopState),
             msgspec.convert(state["code"], Fingerprint | None),
         )
-        resumption = Resumption(checkpoints, path, ledger, state["learner"])
+        resume_point = ResumePoint(checkpoints, path, loop_state, state["learner"])
     stored = read_config(run / folder.CONFIG)
     edited = [] if code is None else changed_files(code, fingerprint(config))
-    _check_game(run, str(stored.game["name"]), config.recipe.game.name, edited)
+    _check_game(run, str(stored.game["name"]), config.game_config.game.name, edited)
     _check_spaces(run, spec)
-    _check_budget(run, stored, config, ledger.tally)
+    _check_budget(run, stored, config, loop_state.stats)
     if edited:
         log.warning(
             "%s changed since step %s. The run goes on, but earlier scores are of the old code.",
             " and ".join(edited),
-            f"{ledger.tally.steps:,}",
+            f"{loop_state.stats.steps:,}",
         )
-    return resumption
+    return resume_point
 
 
 def _check_game(run: Path, before: str, now: str, edited: list[str]) -> None:
@@ -111,12 +111,12 @@ def _check_spaces(run: Path, spec: GameSpec) -> None:
         )
 
 
-def _check_budget(run: Path, stored: Layer, config: Config, tally: Tally) -> None:
+def _check_budget(run: Path, stored: ConfigSource, config: Config, stats: RunStats) -> None:
     if config.run.budget is None:
         return
     counted, budget = config.run.budget
     # A run ends on a whole rollout, so it may have passed its own budget.
-    if budget < (spent := getattr(tally, counted)) and budget != stored.run.get(counted):
+    if budget < (spent := getattr(stats, counted)) and budget != stored.run.get(counted):
         raise BadInputError(
             f"{run} has done {spent:,} {counted.replace('_', ' ')} already, and "
             f"{flag('', counted)} is the total. Give more than that, or leave it out."

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from playfield.core.errors import missing_extra
-from playfield.runs.history import History
+from playfield.runs.store.history import History
 
 Groups = Mapping[str, Sequence[History]]
 

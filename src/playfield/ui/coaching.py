@@ -3,7 +3,7 @@
 import numpy as np
 
 from playfield.core.game import Game, Step
-from playfield.core.policy import Enough
+from playfield.core.policy import StopPlaying
 from playfield.core.state import Tree
 from playfield.ui.viewer import Viewer, action_name, bars_for
 
@@ -26,7 +26,7 @@ class Person:
         facts |= {"good": str(self._counts["up"]), "bad": str(self._counts["down"])}
         try:
             self._viewer.show(game.render(0), facts, bars_for({"values": values}, self._names, ()))
-        except Enough:  # the learner finishes its step, so that it can be saved
+        except StopPlaying:  # the learner finishes its step, so that it can be saved
             self.has_left = True
         pressed = self._viewer.window.take("up", "down")
         for key in pressed:

@@ -10,7 +10,7 @@ from typing import Self
 import rich.console
 import rich.progress
 
-from playfield.arena.play import Moment
+from playfield.arena.play import PlayStep
 from playfield.core.formatting import format_score
 from playfield.runs.progress import Progress
 
@@ -82,14 +82,14 @@ class TrainingDisplay(StatusLine):
 
 
 @contextmanager
-def counting_games(total: int, shown: bool) -> Iterator[Callable[[Moment], None]]:
+def counting_games(total: int, shown: bool) -> Iterator[Callable[[PlayStep], None]]:
     ended = steps = 0
     with StatusLine() as line:
 
-        def count(moment: Moment) -> None:
+        def count(play_step: PlayStep) -> None:
             nonlocal ended, steps
-            ended += int(moment.step.ended.sum())
-            steps += int(moment.step.moved.sum())
+            ended += int(play_step.step.ended.sum())
+            steps += int(play_step.step.moved.sum())
             if shown:
                 line.show(ended / total, f"{ended:,} of {total:,} games  {steps:,} steps")
 

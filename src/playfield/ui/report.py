@@ -9,7 +9,7 @@ from pathlib import Path
 
 from playfield.arena.evaluation import Evaluation
 from playfield.core.formatting import format_score
-from playfield.runs.history import History
+from playfield.runs.store.history import History
 from playfield.ui.charts import AXES, COLOURS, PNG_SOFTWARE, Groups, curve_svg
 from playfield.ui.progress import duration
 

@@ -4,9 +4,9 @@ import sys
 
 import numpy as np
 
-from playfield.arena.play import Moment
+from playfield.arena.play import PlayStep
 from playfield.core.game import Arrays, GameSpec
-from playfield.core.policy import Decision, Enough, Sight
+from playfield.core.policy import Decision, Sight, StopPlaying
 from playfield.core.spaces import ROOT
 
 
@@ -40,13 +40,13 @@ class Terminal:
             _say(f"Your move as {'XO'[seat]} (1 to {self._moves}, or q): ", "")
             line = sys.stdin.readline()
             if not line or (word := line.strip().lower()) in ("q", "quit"):
-                raise Enough
+                raise StopPlaying
             if word in legal:
                 return Decision(np.array([[int(word) - 1]]), memory)
             _say(f"That is not a move. Choose from {' '.join(legal)}.")
 
-    def announce(self, moment: Moment) -> None:
-        if games := moment.step.finished:
-            _say(board_text(moment.step.obs[ROOT][0, 0], 0))
-            result = np.sign(games.score[0, moment.first_game % 2, 0])
+    def announce(self, play_step: PlayStep) -> None:
+        if games := play_step.step.finished:
+            _say(board_text(play_step.step.obs[ROOT][0, 0], 0))
+            result = np.sign(games.score[0, play_step.first_game % 2, 0])
             _say(("A draw.", "You win.", "You lose.")[int(result)])

@@ -45,7 +45,7 @@ def video_writer(path: Path, frames_per_second: float) -> Iterator[Callable[[np.
 
 class _Encoder:
     def __init__(self, container: Any, codec: str, pixels: str, frames_per_second: float) -> None:
-        self._container, self._frames, self._pictures = container, 0, 0
+        self._container, self._frames, self._images = container, 0, 0
         self._is_gif = codec == "gif"
         # Viewers play a GIF that is any faster very slowly, so it leaves some pictures out.
         rate = min(frames_per_second, _FASTEST_GIF) if self._is_gif else frames_per_second
@@ -55,17 +55,17 @@ class _Encoder:
         self.stream = container.add_stream(codec, self._rate, options)
         self.stream.pix_fmt, self.stream.codec_context.thread_count = pixels, 1
 
-    def add(self, picture: np.ndarray) -> None:
-        self._pictures += 1
-        if (self._pictures - 1) * self._kept_share < self._frames:
+    def add(self, pixels: np.ndarray) -> None:
+        self._images += 1
+        if (self._images - 1) * self._kept_share < self._frames:
             return
-        zoom = -(-_SMALLEST_SIDE // max(picture.shape[:2]))
-        picture = picture.repeat(zoom, axis=0).repeat(zoom, axis=1)
+        zoom = -(-_SMALLEST_SIDE // max(pixels.shape[:2]))
+        pixels = pixels.repeat(zoom, axis=0).repeat(zoom, axis=1)
         # H.264 needs even sides.
-        picture = np.pad(
-            picture, [(0, picture.shape[0] % 2), (0, picture.shape[1] % 2), (0, 0)], "edge"
+        pixels = np.pad(
+            pixels, [(0, pixels.shape[0] % 2), (0, pixels.shape[1] % 2), (0, 0)], "edge"
         )
-        image = Image.fromarray(picture)
+        image = Image.fromarray(pixels)
         if not self._frames:
             self.stream.width, self.stream.height = image.size
         image = image.resize((self.stream.width, self.stream.height))

@@ -25,25 +25,25 @@ def action_name(spec: GameSpec, action: np.ndarray, typed: bool = False) -> str:
     return " ".join([*(f"{value:.0f}" for value in choices), *(f"{value:.3g}" for value in rest)])
 
 
-def bars_for(thoughts: Arrays, names: Sequence[str], objectives: Sequence[str]) -> list[Bars]:
+def bars_for(policy_extras: Arrays, names: Sequence[str], objectives: Sequence[str]) -> list[Bars]:
     """`names` are those of the agent's actions or buttons, if known."""
-    chances, found = thoughts.get("chances"), []
-    if chances is not None:  # with several choices, as on a pad, each one's last option
+    probs, found = policy_extras.get("probs"), []
+    if probs is not None:  # with several choices, as on a pad, each one's last option
         found.append(
             (
                 "action probabilities",
                 names,
-                chances[0] if len(chances) == 1 else chances[:, -1],
+                probs[0] if len(probs) == 1 else probs[:, -1],
                 True,
             )
         )
-    elif (values := thoughts.get("values")) is not None and values.ndim == 1:
+    elif (values := policy_extras.get("values")) is not None and values.ndim == 1:
         found.append(("action values", names, values, False))
     elif values is not None:  # a row for each objective
         votes = (values - values.min(axis=1, keepdims=True)).sum(axis=0)
         found.append(("action values, summed", names, votes, False))
-    if "decision_values" in thoughts:
-        found.append(("decision values", objectives, thoughts["decision_values"], True))
+    if "decision_values" in policy_extras:
+        found.append(("decision values", objectives, policy_extras["decision_values"], True))
     return [
         Bars(title, labels if len(labels) == len(x) else list(map(str, range(len(x)))), x, shares)
         for title, labels, x, shares in found
@@ -55,11 +55,11 @@ class Viewer:
         self.window, self._seconds = window, 1 / steps_per_second
         self.panel = Panel(keys=keys | _KEYS)
         self._due, self._speed, self._paused = 0.0, 1.0, False
-        self._picture = np.zeros((1, 1, 3), np.uint8)
+        self._image = np.zeros((1, 1, 3), np.uint8)
 
-    def show(self, picture: np.ndarray, facts: dict[str, str], bars: list[Bars]) -> None:
+    def show(self, image: np.ndarray, facts: dict[str, str], bars: list[Bars]) -> None:
         """Returns when the next step is due."""
-        self._picture, self.panel.facts, self.panel.bars = picture, facts, bars
+        self._image, self.panel.facts, self.panel.bars = image, facts, bars
         # A little lateness is made up, but a long wait does not bring a rush.
         self._due = max(self._due, time.monotonic() - 0.1) + self._seconds / self._speed
         self._draw()
@@ -84,4 +84,4 @@ class Viewer:
 
     def _draw(self) -> None:
         self.panel.facts["speed"] = "paused" if self._paused else f"{self._speed:g}x"
-        self.window.draw(self._picture, self.panel)
+        self.window.draw(self._image, self.panel)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from playfield.core.errors import BadInputError, missing_extra
-from playfield.core.policy import Enough
+from playfield.core.policy import StopPlaying
 
 _SIZE, _SMALLEST, _PANEL, _MARGIN, _LINE = (960, 600), (560, 360), 300, 16, 24
 _BACK, _CARD, _TEXT, _DIM, _BAR, _CHOSEN = (
@@ -78,28 +78,28 @@ class Window:
         self._window.minimum_size = _SMALLEST
         pygame.font.init()
         self._font, self._small = (pygame.font.Font(None, size) for size in (26, 20))
-        self._picture_area = pygame.Rect(0, 0, 1, 1)
+        self._image_area = pygame.Rect(0, 0, 1, 1)
         self.held: set[str] = set()
         self._pressed: list[str] = []
         self.click: tuple[float, float] | None = None
         """The last one, as shares of the picture's width and height."""
 
     def poll(self) -> None:
-        """Escape, or closing the window, raises Enough."""
+        """Escape, or closing the window, raises StopPlaying."""
         pygame = self._pygame
         for event in pygame.event.get():
             name = (
                 pygame.key.name(event.key) if event.type in (pygame.KEYDOWN, pygame.KEYUP) else ""
             )
             if event.type in (pygame.QUIT, pygame.WINDOWCLOSE) or name == "escape":
-                raise Enough
+                raise StopPlaying
             if event.type == pygame.KEYDOWN:
                 self.held.add(name)
                 self._pressed.append(name)
             elif event.type == pygame.KEYUP:
                 self.held.discard(name)
             elif event.type == pygame.MOUSEBUTTONDOWN and event.button == 1:
-                area, (x, y) = self._picture_area, event.pos
+                area, (x, y) = self._image_area, event.pos
                 if area.collidepoint(x, y):
                     self.click = (x - area.x) / area.width, (y - area.y) / area.height
 
@@ -109,13 +109,13 @@ class Window:
         self._pressed = [name for name in self._pressed if name not in taken][-100:]
         return taken
 
-    def draw(self, picture: np.ndarray, panel: Panel) -> None:
+    def draw(self, image: np.ndarray, panel: Panel) -> None:
         pygame, screen = self._pygame, self._window.get_surface()
         width, height = map(max, screen.get_size(), _SMALLEST)
         screen.fill(_BACK)
         stage = pygame.Rect(0, 0, width - _PANEL, height).inflate(-2 * _MARGIN, -2 * _MARGIN)
-        image = pygame.image.frombuffer(np.ascontiguousarray(picture), picture.shape[1::-1], "RGB")
-        self._picture_area = area = image.get_rect().fit(stage)
+        image = pygame.image.frombuffer(np.ascontiguousarray(image), image.shape[1::-1], "RGB")
+        self._image_area = area = image.get_rect().fit(stage)
         # Small pictures keep their sharp pixels.
         scale = (
             pygame.transform.scale

@@ -59,7 +59,7 @@ def test_a_step_is_four_frames_and_shows_the_brighter_of_the_last_two(name):
 def test_the_fused_path_gives_the_same_input_as_the_view(view, monkeypatch):
     settings = {"frame_skip": 4, "max_pool": True, **view}
     fused = for_training("seaquest", **settings)
-    monkeypatch.setattr(build, "early_shrink", lambda *_: None)
+    monkeypatch.setattr(build, "early_resize", lambda *_: None)
     plain = for_training("seaquest", **settings)
     assert same_steps(fused.start(), plain.start())
     assert all(same_steps(step(fused, i % 18), step(plain, i % 18)) for i in range(60))
@@ -69,7 +69,7 @@ def test_shrinking_only_changed_rows_stays_exact_over_restarts_levels_and_a_rest
     settings = {"levels": ("pong", "breakout"), "copies": 2, "full_actions": True, "max_steps": 9}
     settings |= {"frame_skip": 4, "max_pool": True, "width": 47, "height": 47}
     fused = for_training("pong", **settings)
-    monkeypatch.setattr(build, "early_shrink", lambda *_: None)
+    monkeypatch.setattr(build, "early_resize", lambda *_: None)
     plain = for_training("pong", **settings)
     assert same_steps(fused.start(), plain.start())
     saved = [(game, game.state()) for game in (fused, plain)]

@@ -3,7 +3,7 @@ import pytest
 
 import playfield
 from playfield.core.errors import CannotRestoreError
-from playfield.runs.checkpoints import CHECKPOINT
+from playfield.runs.store.checkpoints import CHECKPOINT
 from tests.helpers import obs, quick_train, reset, ruled, step
 
 

@@ -20,7 +20,7 @@ def test_tictactoe_has_the_known_positions_games_and_chances():
     @functools.cache
     def from_here(cells, seat):
         """For each score of X, the number of games and their chance under random play."""
-        games, chances = Counter(), Counter()
+        games, probs = Counter(), Counter()
         free = [cell for cell in range(9) if not cells[cell]]
         for cell in free:
             state = rules.allocate(rules.NOUGHTS, 1, 0)
@@ -30,14 +30,14 @@ def test_tictactoe_has_the_known_positions_games_and_chances():
             positions.add(after := tuple(state.cells[0].tolist()))
             counts, shares = [{reward[0, 0]: 1}] * 2 if over.all() else from_here(after, 1 - seat)
             games.update(counts)
-            chances.update({score: Fraction(p, len(free)) for score, p in shares.items()})
-        return games, chances
+            probs.update({score: Fraction(p, len(free)) for score, p in shares.items()})
+        return games, probs
 
     positions = {(0,) * 9}
-    games, chances = from_here((0,) * 9, 0)
+    games, probs = from_here((0,) * 9, 0)
     assert len(positions) == 5478
     assert games == {1: 131_184, -1: 77_904, 0: 46_080}
-    assert chances == {1: Fraction(737, 1260), -1: Fraction(121, 420), 0: Fraction(8, 63)}
+    assert probs == {1: Fraction(737, 1260), -1: Fraction(121, 420), 0: Fraction(8, 63)}
 
 
 def totals(game, moves):

@@ -75,9 +75,9 @@ def test_rays_and_pixels_both_show_dirt_on_the_left_and_a_wall_ahead():
     state = start(pose=(0, 4.5, np.pi / 2))
     state.dirt[:] = -7
     state.dirt[0, 0] = -1.5, 6
-    rays, picture = np.zeros((1, 49), np.float32), np.zeros((1, 50, 50, 1), np.uint8)
+    rays, image = np.zeros((1, 49), np.float32), np.zeros((1, 50, 50, 1), np.uint8)
     senses.cast(state, ONE, rays)
-    senses.paint(state, ONE, picture)
+    senses.paint(state, ONE, image)
     assert (rays[0, 0], rays[0, 16:32].argmax()) == (pytest.approx(1 / 3.5), 2)
-    assert not picture[0, :20].any()
-    assert np.argwhere(picture[0, ..., 0] == 64).mean(axis=0) == pytest.approx((34.5, 9.5))
+    assert not image[0, :20].any()
+    assert np.argwhere(image[0, ..., 0] == 64).mean(axis=0) == pytest.approx((34.5, 9.5))

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import playfield
-from playfield.agents import kaggle, kaggle_helpers
 from playfield.games.builtin.geese import rules, scripts
 from playfield.games.builtin.kernel import Turn
+from playfield.policies.user import kaggle, kaggle_helpers
 from tests.games.builtin.kaggle_replay import ONE, assert_agrees, laid_out, move
 
 RECORDED = json.loads(Path(__file__).with_name("kaggle_games.json").read_text())

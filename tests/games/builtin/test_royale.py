@@ -8,7 +8,7 @@ from tests.helpers import everyone, reset, ruled
 ONE, FIRE = np.ones(1, bool), 24
 
 
-def duel(other, weapon=rules.SHOTGUN):
+def dueling(other, weapon=rules.SHOTGUN):
     """Player 0 is armed at the origin, player 1 is at `other`, and no gun lies about."""
     state = rules.allocate(1, 0.0)
     rules.reset(state, ONE)
@@ -32,8 +32,8 @@ def test_six_idle_players_last_440_steps_and_get_minus_20_each():
 
 
 def test_a_shot_follows_its_direction_and_the_dead_pay_once_and_drop_their_gun():
-    assert not act(duel((0, 8)), FIRE)[0].any()
-    state = duel((0, 8))
+    assert not act(dueling((0, 8)), FIRE)[0].any()
+    state = dueling((0, 8))
     state.weapon[0, 1] = rules.REVOLVER
     reward, out = act(state, FIRE + 2)
     assert reward[:2] == pytest.approx([1.1, -20])
@@ -46,12 +46,12 @@ def test_a_shot_follows_its_direction_and_the_dead_pay_once_and_drop_their_gun()
     ("place", "hit"), [((7.5, 2.4), True), ((7.5, 2.6), False), ((14.1, 0), False)]
 )
 def test_a_grazing_shot_hits_and_a_spent_one_does_not(place, hit):
-    assert act(duel(place), FIRE)[1][1] == hit
+    assert act(dueling(place), FIRE)[1][1] == hit
 
 
 def test_the_last_one_alive_wins_and_nobody_does_if_all_die_together():
     for answer, rewards in ((0, [21.1, -20]), (FIRE + 4, [-18.9, -18.9])):
-        state = duel((8, 0))
+        state = dueling((8, 0))
         state.weapon[0, 1], state.to_act[0, 2:] = rules.SHOTGUN, False
         reward, out = act(state, FIRE, answer)
         assert reward[:2] == pytest.approx(rewards)
@@ -59,7 +59,7 @@ def test_the_last_one_alive_wins_and_nobody_does_if_all_die_together():
 
 
 def test_the_nearest_player_picks_a_gun_up():
-    state = duel((5, 0), rules.UNARMED)
+    state = dueling((5, 0), rules.UNARMED)
     state.guns[0, 0] = 2.6, 0, rules.REVOLVER
     act(state)
     assert state.weapon[0, :2].tolist() == [rules.UNARMED, rules.REVOLVER]

@@ -42,13 +42,13 @@ def test_billiards_keeps_its_energy_and_its_balls_in_the_box(seed):
 
 
 def test_billiards_pixels_show_each_ball_in_its_own_colour():
-    state, picture = (
+    state, image = (
         obs(reset(ruled("billiards", observation=kind))) for kind in ("state", "pixels")
     )
     centres = (np.arange(32) + 0.5) * 10 / 32
     for ball, (x, y, _, _) in enumerate(state):
         distance = (centres - x) ** 2 + (centres[:, None] - y) ** 2
-        assert np.abs(picture[..., ball] - 255 * np.exp(-(distance**4))).max() < 0.51
+        assert np.abs(image[..., ball] - 255 * np.exp(-(distance**4))).max() < 0.51
 
 
 def test_ice_lake_straight_across():
@@ -67,6 +67,6 @@ def test_ice_lake_straight_across():
 
 
 def test_ice_lake_pixels():
-    picture = obs(reset(ruled("ice-lake", observation="pixels")))
-    white, player, ice, goal = (picture[y, x] for x, y in [(40, 10), (5, 79), (42, 70), (80, 80)])
+    image = obs(reset(ruled("ice-lake", observation="pixels")))
+    white, player, ice, goal = (image[y, x] for x, y in [(40, 10), (5, 79), (42, 70), (80, 80)])
     assert (white.min(), player.max(), ice.argmax(), goal.argmax()) == (255, 0, 2, 1)

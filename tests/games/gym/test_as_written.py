@@ -16,7 +16,7 @@ from gymnasium.wrappers import TimeLimit
 import playfield
 from playfield.api.games import check
 from playfield.core import limits
-from playfield.games.gym.results import as_picture
+from playfield.games.gym.results import as_image
 from tests import probes
 from tests.helpers import HERE, obs, quick_train, reset, ruled, step
 
@@ -274,7 +274,7 @@ GREY = np.full((6, 8, 3), 51, np.uint8)
     ],
 )
 def test_a_picture_is_understood_however_it_is_drawn(drawn):
-    assert np.array_equal(as_picture(drawn), GREY)
+    assert np.array_equal(as_image(drawn), GREY)
 
 
 def test_a_subclass_that_passes_its_keywords_on_is_asked_to_draw():

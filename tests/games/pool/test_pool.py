@@ -12,9 +12,9 @@ import pytest
 
 import playfield
 from playfield.core.errors import BadInputError
-from playfield.games.build import choose_workers, probe_game
+from playfield.games.build import choose_workers, inspect_game
+from playfield.games.config import GameConfig
 from playfield.games.names import look_up
-from playfield.games.recipe import Recipe
 from tests import probes
 from tests.helpers import PROBES, for_training, obs, reset, ruled, same_steps, step
 
@@ -45,8 +45,8 @@ def test_resetting_one_copy_leaves_the_other_alone():
 
 def test_cheap_games_stay_here_and_costly_or_foreign_ones_go_to_workers():
     def workers(name):
-        recipe = Recipe(look_up(name))
-        return choose_workers(recipe, probe_game(recipe), 16, 2)
+        game_config = GameConfig(look_up(name))
+        return choose_workers(game_config, inspect_game(game_config), 16, 2)
 
     assert [workers(name) for name in ("cartpole", "pong", f"{PROBES}:Counter")] == [0, 2, 2]
 

@@ -101,10 +101,10 @@ def test_a_pseudo_count_of_one_pixel_is_its_count():
 
 def test_the_pixel_bonus_falls_although_the_product_of_frequencies_underflows():
     class Noise(probes.Flicker):
-        pictures = np.random.default_rng(0).integers(256, size=(3, 16, 20, 3), dtype=np.uint8)
+        images = np.random.default_rng(0).integers(256, size=(3, 16, 20, 3), dtype=np.uint8)
 
         def observe(self):
-            return self.pictures[self.t % 3]
+            return self.images[self.t % 3]
 
     paid = rewards(started(partial(Noise, -1, rewards=(0,)), pixel_bonus=1), [0] * 3000)
     assert paid[0] == pytest.approx(10)
@@ -130,13 +130,13 @@ def test_shaping_sees_before_and_after():
 
 
 def test_no_aid_reaches_a_reported_score():
-    aids = {
+    wrappers = {
         "shaping": f"{PROBES}:shaping",
         "episodic_life": True,
         "reward_scale": 0.1,
         "position_bonus": 1,
     }
-    run = quick_train(probes.ThreeLives, game_settings=aids, eval_every=128)
+    run = quick_train(probes.ThreeLives, game_settings=wrappers, eval_every=128)
     assert {(row["score"], row["length"]) for row in rows(run.path / "episodes.csv")} == {
         ("30.0", "6")
     }

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from playfield.core.errors import BadInputError
 from playfield.games.settings import ViewSettings
-from playfield.games.transforms.lenses import lens_for
+from playfield.games.transforms.encoders import encoder_for
 from playfield.games.transforms.view import PREVIOUS
 from tests import probes
 from tests.helpers import for_training, obs, rewards, step
@@ -16,10 +16,10 @@ from tests.helpers import for_training, obs, rewards, step
 PICTURE = np.random.default_rng(0).integers(256, size=(16, 20, 3), dtype=np.uint8)
 
 
-def seen(picture, high=255, **settings):
-    lens = lens_for(spaces.Box(0, high, picture.shape, picture.dtype), ViewSettings(**settings))
-    result = lens(picture[None], np.ones(1, bool))[0]
-    assert lens.space(1).contains(result)
+def seen(image, high=255, **settings):
+    encoder = encoder_for(spaces.Box(0, high, image.shape, image.dtype), ViewSettings(**settings))
+    result = encoder(image[None], np.ones(1, bool))[0]
+    assert encoder.space(1).contains(result)
     return result
 
 
@@ -39,13 +39,13 @@ def test_grey_weighs_red_green_and_blue_in_that_order_and_only_once():
 
 def test_every_usual_layout_is_transposed_to_channels_first():
     planes = PICTURE.transpose(2, 0, 1)
-    for picture, high in [
+    for image, high in [
         (PICTURE, 255),
         (planes, 255),
         (PICTURE / 255, 1),
         (PICTURE.astype(np.int64), 255),
     ]:
-        assert np.array_equal(seen(picture, high), planes)
+        assert np.array_equal(seen(image, high), planes)
     assert np.array_equal(
         seen(np.stack([PICTURE, 0 * PICTURE])), np.concatenate([planes, 0 * planes])
     )

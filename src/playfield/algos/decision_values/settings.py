@@ -1,14 +1,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from playfield.agents.settings import (
+from playfield.algos.common.replay.settings import ReplaySettings
+from playfield.core.settings import setting
+from playfield.nets.settings import (
     ACTIVATION_HELP,
     DUELING_HELP,
     LAYER_NORM_HELP,
     ValueNetworkSettings,
 )
-from playfield.algos.replay.settings import ReplaySettings
-from playfield.core.settings import setting
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,18 +1,18 @@
 from functools import partial
 
-from playfield.agents.q_network import QNetwork
+from playfield.algos.common.off_policy import OffPolicyLearner, OffPolicySpec
 from playfield.algos.context import Context
 from playfield.algos.dqn.loss import dqn_loss
 from playfield.algos.dqn.settings import DQNSettings
-from playfield.algos.replay.learner import Method, ReplayLearner
+from playfield.nets.q_network import QNetwork
 
 
-def dqn(settings: DQNSettings, context: Context) -> ReplayLearner:
-    method = Method(
+def dqn(settings: DQNSettings, context: Context) -> OffPolicyLearner:
+    method = OffPolicySpec(
         network=partial(QNetwork, context.view, settings),
         loss=partial(dqn_loss, settings),
         normalise_reward=settings.normalise_reward,
         exploring=settings.epsilon_end,
         greedy=settings.greedy,
     )
-    return ReplayLearner(settings, context, method)
+    return OffPolicyLearner(settings, context, method)

@@ -5,21 +5,21 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from playfield.agents.q_network import QNetwork
+from playfield.algos.common.replay.batch import Batch, outputs_for, select_actions
 from playfield.algos.dqn.settings import DQNSettings
-from playfield.algos.replay.batch import Batch, outputs_for, pick
+from playfield.nets.q_network import QNetwork
 
 # In the network's unit. Poor actions' values would otherwise sink below a distribution's atoms.
 _MOST_REGRET = 1.0
 
 
-def project(chances: Tensor, values: Tensor, support: Tensor) -> Tensor:
-    """Move the `chances` of `values` [B, atoms] onto their two nearest atoms."""
+def project(probs: Tensor, values: Tensor, support: Tensor) -> Tensor:
+    """Move the `probs` of `values` [B, atoms] onto their two nearest atoms."""
     last = len(support) - 1
     position = ((values - support[0]) * (last / (support[-1] - support[0]))).clamp(0, last)
     lower = position.floor().clamp(max=last - 1)
-    upper_share = chances * (position - lower)
-    projected = torch.zeros_like(chances).scatter_add_(1, lower.long(), chances - upper_share)
+    upper_share = probs * (position - lower)
+    projected = torch.zeros_like(probs).scatter_add_(1, lower.long(), probs - upper_share)
     return projected.scatter_add_(1, lower.long() + 1, upper_share)
 
 
@@ -28,7 +28,7 @@ def targets(settings: DQNSettings, network: QNetwork, target: QNetwork, batch: B
     """Values [B, 1], or chances [B, atoms]."""
     after = outputs_for(target, batch.after)
     chooser = outputs_for(network, batch.after) if settings.double else after
-    future = pick(after, batch.best_after(network.values(chooser)))
+    future = select_actions(after, batch.best_after(network.values(chooser)))
     # The unit may have grown since the target network was copied.
     reward, discount = batch.reward / network.unit, batch.discount[:, None] * target.unit
     discount = discount / network.unit
@@ -59,10 +59,10 @@ def dqn_loss(
         reward = batch.reward - settings.gap * regret(network, every_action, batch)
         batch = replace(batch, reward=reward)
     wanted = targets(settings, network, target, batch)
-    outputs = pick(every_action, batch.action)
+    outputs = select_actions(every_action, batch.action)
     if settings.distributional:
-        divergence = nn.functional.kl_div(outputs.log_softmax(dim=1), wanted, reduction="none")
-        return (loss := divergence.sum(dim=1)), loss
+        kl = nn.functional.kl_div(outputs.log_softmax(dim=1), wanted, reduction="none")
+        return (loss := kl.sum(dim=1)), loss
     error = (outputs - wanted)[:, 0]
     if settings.huber:
         return nn.functional.huber_loss(outputs, wanted, reduction="none")[:, 0], error.abs()

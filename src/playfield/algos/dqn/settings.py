@@ -1,7 +1,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from playfield.agents.settings import (
+from playfield.algos.common.replay.settings import N_STEP_HELP, PRIORITISED_HELP, ReplaySettings
+from playfield.algos.common.settings import GREEDY_HELP, NORMALISE_HELP
+from playfield.core.settings import setting
+from playfield.nets.settings import (
     ACTIVATION_HELP,
     DISTRIBUTIONAL_HELP,
     DUELING_HELP,
@@ -9,9 +12,6 @@ from playfield.agents.settings import (
     NOISY_HELP,
     QNetworkSettings,
 )
-from playfield.algos.replay.settings import N_STEP_HELP, PRIORITISED_HELP, ReplaySettings
-from playfield.algos.settings import GREEDY_HELP, NORMALISE_HELP
-from playfield.core.settings import setting
 
 _SWITCHES = ("double", "dueling", "prioritised", "distributional", "noisy")
 _DOUBLE_HELP = "The network picks the next action, and the target network values it."

@@ -6,7 +6,7 @@ from playfield.core import usercode
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.game import Game, Step
 from playfield.core.spaces import join
-from playfield.games.recipe import Recipe
+from playfield.games.config import GameConfig
 from playfield.games.transforms.base import Transform
 
 _POSITION = ("x", "y", "progress")
@@ -16,10 +16,10 @@ class Behaviours(Transform):
     """The first that applies: the user's function of the last observation, Atari's RAM through the
     game, the final position, or the last observation itself."""
 
-    def __init__(self, inner: Game, recipe: Recipe, ram_every: int) -> None:
+    def __init__(self, inner: Game, game_config: GameConfig, ram_every: int) -> None:
         super().__init__(inner)
-        self._own, self._steps = recipe.settings.aids.behaviour, 0
-        self._ram_every = ram_every if recipe.game.family == "atari" and not self._own else 0
+        self._own, self._steps = game_config.settings.wrappers.behaviour, 0
+        self._ram_every = ram_every if game_config.game.family == "atari" and not self._own else 0
         self.traces: list[list[np.ndarray]] = [[] for _ in range(self.spec.copies)]
 
     def after(self, step: Step) -> Step:

@@ -4,7 +4,7 @@ import numpy as np
 
 from playfield.algos.evolution.genomes import GENERATOR, Decoder, Genome
 from playfield.algos.evolution.settings import GASettings
-from playfield.algos.evolution.strategy import Round, draw_seeds
+from playfield.algos.evolution.strategy import Candidates, draw_seeds
 from playfield.core.state import Tree
 
 Chain = tuple[int, ...]
@@ -30,9 +30,9 @@ class GA:
         pairs = zip(seeds[::2], seeds[1::2], strict=True)
         return [self._elite, *((*parents[pick % len(parents)], seed) for pick, seed in pairs)]
 
-    def ask(self) -> Round:
+    def ask(self) -> Candidates:
         members = [Genome(chain) for chain in self._members()]
-        return Round(members, self._start, self._settings.trials * self._judging)
+        return Candidates(members, self._start, self._settings.trials * self._judging)
 
     def tell(self, returns: np.ndarray, behaviours: list[np.ndarray]) -> None:
         members, settings = self._members(), self._settings

@@ -1,4 +1,4 @@
-"""The evolution learner. An advance takes in one heat, always in order, so that neither the number
+"""The evolution learner. An advance takes in one job, always in order, so that neither the number
 of workers nor a stop in mid-generation can change the result."""
 
 from collections import deque
@@ -9,29 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from playfield.agents.evolved import EvolvedPolicy, unpack
 from playfield.algos.context import Context
 from playfield.algos.evolution.genetic import GA
 from playfield.algos.evolution.genomes import Decoder
-from playfield.algos.evolution.heats import (
-    Heat,
+from playfield.algos.evolution.jobs import (
+    EvalContext,
+    EvalJob,
     Outcome,
-    Venue,
+    close_cached_env,
     collect_reference,
-    pack_up,
-    run_heat,
+    evaluate_members,
 )
 from playfield.algos.evolution.maths import aligned
 from playfield.algos.evolution.strategies import ES, NoveltyAndReward, NoveltySearch
 from playfield.algos.evolution.strategy import Strategy
 from playfield.arena.executors import open_executor
 from playfield.core.errors import BadInputError
-from playfield.core.learner import Advance
+from playfield.core.learner import StepReport
 from playfield.core.machine import check_memory
 from playfield.core.seeding import derive
 from playfield.core.state import Tree
 from playfield.core.stopwatch import Stopwatch
 from playfield.games.build import memory_for_copies
+from playfield.policies.evolved import EvolvedPolicy, unpack
 
 _MOST_USUAL_GAMES = 4
 _BYTES_A_WEIGHT = 16
@@ -48,7 +48,11 @@ class Evolution:
     )
 
     def __init__(self, method: Any, settings: Any, context: Context) -> None:
-        recipe, spec, hosting = context.recipe, context.probe.spec, context.recipe.settings.hosting
+        game_config, spec, vector = (
+            context.game_config,
+            context.game_info.spec,
+            context.game_config.settings.vector,
+        )
         if not spec.independent or context.network is not None:
             raise BadInputError(
                 "Evolution needs its own network, and copies of a game that it can make itself. "
@@ -58,20 +62,25 @@ class Evolution:
         added = ("seat", "points") if context.seat else ()
         self.spec = replace(spec, copies=1, seats=1, metrics=(*spec.metrics, *added))
         with ExitStack() as stack:
-            stack.callback(pack_up)
-            cores = context.cores if hosting.workers is None else max(1, hosting.workers)
-            apart = recipe.game.family == "user" and hosting.workers != 0
+            stack.callback(close_cached_env)
+            cores = context.cores if vector.workers is None else max(1, vector.workers)
+            apart = game_config.game.family == "user" and vector.workers != 0
             self._jobs = stack.enter_context(
-                open_executor(cores, context.cluster, hosting.timeout, apart)
+                open_executor(cores, context.cluster, vector.timeout, apart)
             )
-            venue = Venue(recipe=recipe, probe=context.probe, seat=context.seat, settings=settings)
-            start = self._start_from(venue)
-            games = memory_for_copies(context.probe, context.copies, 1)
-            weights = _BYTES_A_WEIGHT * self._brain.size * context.copies
+            eval_context = EvalContext(
+                game_config=game_config,
+                game_info=context.game_info,
+                seat=context.seat,
+                settings=settings,
+            )
+            start = self._start_from(eval_context)
+            games = memory_for_copies(context.game_info, context.copies, 1)
+            weights = _BYTES_A_WEIGHT * self._network.size * context.copies
             check_memory(
                 {"--game.copies": cores * games, "--algo.hidden or --game.copies": cores * weights}
             )
-            decoder = Decoder(self._brain.size, settings.sigma, self._brain.first_weights)
+            decoder = Decoder(self._network.size, settings.sigma, self._network.first_weights)
             self._strategy: Strategy = method(settings, decoder, context.seed, start)
             self._held = stack.pop_all()
         self._rounds = 0
@@ -79,28 +88,30 @@ class Evolution:
         self._behaviours: list[np.ndarray] = []
         self._waiting: deque[Any] = deque()
 
-    def _start_from(self, venue: Venue) -> np.ndarray | None:
+    def _start_from(self, eval_context: EvalContext) -> np.ndarray | None:
         context, start = self._context, None
         if context.init is None:
-            reference = self._jobs.result(self._jobs.submit(collect_reference, venue, context.seed))
+            reference = self._jobs.result(
+                self._jobs.submit(collect_reference, eval_context, context.seed)
+            )
         else:
             try:
-                brain, start = unpack(context.init, context.view, self._settings)
+                network, start = unpack(context.init, context.view, self._settings)
             except (KeyError, ValueError):
                 raise BadInputError(
                     "The --init agent was not evolved with this network. Use its run's "
                     "config.toml with --config, or leave out --init."
                 ) from None
-            reference = brain.reference
-        self._settle(replace(venue, reference=reference))
+            reference = network.reference
+        self._settle(replace(eval_context, reference=reference))
         return start
 
-    def _settle(self, venue: Venue) -> None:
-        self._venue, self._brain = venue, venue.brain()
-        self._shared_venue = self._jobs.share("venue", venue)
+    def _settle(self, eval_context: EvalContext) -> None:
+        self._eval_context, self._network = eval_context, eval_context.network()
+        self._shared_context = self._jobs.share("context", eval_context)
 
     def _hand_out(self) -> None:
-        """The heats of this round that are not in yet. Neighbours get the same games, so that a
+        """The jobs of this round that are not in yet. Neighbours get the same games, so that a
         mirrored pair differs only by its noise."""
         asked, copies = self._strategy.ask(), self._context.copies
         levels = max(1, len(self.spec.levels))
@@ -114,10 +125,12 @@ class Evolution:
         parent = self._jobs.share("parent", asked.parent)
         for first in range(len(self._returns), len(member), copies):
             rows = slice(first, first + copies)
-            heat = Heat([asked.members[i] for i in member[rows]], seeds[rows], level[rows])
-            self._waiting.append(self._jobs.submit(run_heat, self._shared_venue, parent, heat))
+            job = EvalJob([asked.members[i] for i in member[rows]], seeds[rows], level[rows])
+            self._waiting.append(
+                self._jobs.submit(evaluate_members, self._shared_context, parent, job)
+            )
 
-    def advance(self, done: float) -> Advance:
+    def advance(self, done: float) -> StepReport:
         watch = Stopwatch()
         if not self._waiting:
             self._hand_out()
@@ -131,7 +144,7 @@ class Evolution:
         watch.lap("learn")
         steps = int(outcome.games.length.sum())
         metrics = self._strategy.metrics | watch.seconds
-        return Advance(
+        return StepReport(
             steps=steps, frames=outcome.frames, finished=[(steps, outcome.games)], metrics=metrics
         )
 
@@ -144,11 +157,11 @@ class Evolution:
         self._rounds, self._returns, self._behaviours = self._rounds + 1, [], []
 
     def policy(self) -> EvolvedPolicy:
-        return EvolvedPolicy(self._brain, *self._strategy.champion())
+        return EvolvedPolicy(self._network, *self._strategy.champion())
 
     def state(self) -> Tree:
         return {
-            "reference": self._venue.reference,
+            "reference": self._eval_context.reference,
             "strategy": self._strategy.state(),
             "rounds": self._rounds,
             "returns": np.array(self._returns),
@@ -158,7 +171,7 @@ class Evolution:
     def restore(self, state: Tree) -> str | None:
         while self._waiting:
             self._waiting.pop().cancel()
-        self._settle(replace(self._venue, reference=state["reference"]))
+        self._settle(replace(self._eval_context, reference=state["reference"]))
         self._strategy.restore(state["strategy"])
         self._rounds, self._returns = int(state["rounds"]), state["returns"].tolist()
         self._behaviours = list(state["behaviours"])

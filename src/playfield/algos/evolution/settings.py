@@ -1,21 +1,21 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from playfield.agents.settings import VIRTUAL_BATCH_HELP, BrainSettings
 from playfield.core.errors import BadInputError
 from playfield.core.settings import setting
+from playfield.nets.settings import VIRTUAL_BATCH_HELP, FlatNetworkSettings
 
 _SIGMA_HELP = "The deviation of the noise on the weights."
 _TRIALS_HELP = "Games that judge each candidate for the saved agent."
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvolutionSettings(BrainSettings):
+class EvolutionSettings(FlatNetworkSettings):
     population: int = setting(256, "Members in each generation.", 2, 10**6)
     games: int = setting(0, "Games for each member. 0 is one on each level, up to 4.", 0, 10**4)
     cutoff: int = setting(5000, "A member's game ends after this many steps.", 1, 10**9)
 
-    def threads(self, cores: int, pictures: bool) -> int:
+    def threads(self, cores: int, images: bool) -> int:
         return 1
 
 

@@ -7,13 +7,13 @@ import numpy as np
 from playfield.algos.evolution.genomes import Decoder, Genome
 from playfield.algos.evolution.maths import centred_ranks, novelty
 from playfield.algos.evolution.settings import ESSettings, NoveltySettings
-from playfield.algos.evolution.strategy import Round, draw_seeds
-from playfield.core.seeding import Streams, derive
+from playfield.algos.evolution.strategy import Candidates, draw_seeds
+from playfield.core.seeding import PerRowRng, derive
 from playfield.core.state import Tree
 
 
 @dataclass
-class Climber:
+class AdamState:
     """Weights, and their own Adam. The arrays are replaced, never changed."""
 
     weights: np.ndarray
@@ -21,11 +21,11 @@ class Climber:
     square: np.ndarray
     steps: int = 0
 
-    def descend(self, gradient: np.ndarray, rate: float) -> None:
+    def descend(self, gradient: np.ndarray, lr: float) -> None:
         self.steps += 1
         self.mean = 0.9 * self.mean + 0.1 * gradient
         self.square = 0.999 * self.square + 0.001 * gradient**2
-        size = rate * (1 - 0.999**self.steps) ** 0.5 / (1 - 0.9**self.steps)
+        size = lr * (1 - 0.999**self.steps) ** 0.5 / (1 - 0.9**self.steps)
         self.weights = self.weights - size * self.mean / (np.sqrt(self.square) + 1e-8)
 
 
@@ -36,8 +36,8 @@ class ES:
         self._settings, self._decoder, self._seed = settings, decoder, seed
         seeds = draw_seeds(seed, -1, getattr(settings, "agents", 1))
         firsts = [decoder.decode(Genome((first,))) if start is None else start for first in seeds]
-        self._climbers = [
-            Climber(first, np.zeros_like(first), np.zeros_like(first)) for first in firsts
+        self._members = [
+            AdamState(first, np.zeros_like(first), np.zeros_like(first)) for first in firsts
         ]
         self._turn, self._generation, self._judging = 0, 0, True
         self.metrics: dict[str, float] = {}
@@ -45,11 +45,11 @@ class ES:
     def _noise_seeds(self) -> list[int]:
         return draw_seeds(self._seed, self._generation, self._settings.population // 2)
 
-    def ask(self) -> Round:
-        parent = self._climbers[self._turn].weights
+    def ask(self) -> Candidates:
+        parent = self._members[self._turn].weights
         if self._judging:
-            return Round([Genome()], parent, self._settings.trials)
-        return Round(
+            return Candidates([Genome()], parent, self._settings.trials)
+        return Candidates(
             [Genome((seed,), sign) for seed in self._noise_seeds() for sign in (1, -1)], parent
         )
 
@@ -58,14 +58,14 @@ class ES:
             self.metrics |= {"generation": self._generation, "champion": float(returns[0])}
             self._judged(float(returns[0]), behaviours)
             return
-        climber, utility = self._climbers[self._turn], self._utility(returns, behaviours)
-        gradient = self._settings.decay * climber.weights
+        member, utility = self._members[self._turn], self._utility(returns, behaviours)
+        gradient = self._settings.decay * member.weights
         for seed, lead in zip(
             self._noise_seeds(), (utility[::2] - utility[1::2]).tolist(), strict=True
         ):
             if lead:
                 gradient -= lead / len(utility) * self._decoder.noise(seed)
-        climber.descend(gradient, self._settings.lr)
+        member.descend(gradient, self._settings.lr)
         self._generation, self._judging = self._generation + 1, True
 
     def _utility(self, returns: np.ndarray, behaviours: list[np.ndarray]) -> np.ndarray:
@@ -75,17 +75,17 @@ class ES:
         self._judging = False
 
     def champion(self) -> tuple[np.ndarray, Tree]:
-        return self._climbers[0].weights, {}
+        return self._members[0].weights, {}
 
     def state(self) -> Tree:
         return {
-            "climbers": [dict(vars(climber)) for climber in self._climbers],
+            "climbers": [dict(vars(member)) for member in self._members],
             "place": [self._turn, self._generation, self._judging],
             "metrics": dict(self.metrics),
         }
 
     def restore(self, state: Tree) -> None:
-        self._climbers = [Climber(**climber) for climber in state["climbers"]]
+        self._members = [AdamState(**member) for member in state["climbers"]]
         (self._turn, self._generation, self._judging), self.metrics = (
             state["place"],
             dict(state["metrics"]),
@@ -104,8 +104,8 @@ class NoveltySearch(ES):
         self._search = settings
         self._archive: list[np.ndarray] = []
         self._latest: list[np.ndarray] = []
-        """Each climber's behaviour."""
-        self._best = self._climbers[0].weights
+        """Each member's behaviour."""
+        self._best = self._members[0].weights
 
     def _novelty(self, behaviours: list[np.ndarray]) -> np.ndarray:
         return novelty(behaviours, self._archive, self._search.neighbours)
@@ -119,15 +119,15 @@ class NoveltySearch(ES):
 
     def _judged(self, score: float, behaviours: list[np.ndarray]) -> None:
         if score > self.metrics.get("best", -np.inf):
-            self._best, self.metrics["best"] = self._climbers[self._turn].weights, score
+            self._best, self.metrics["best"] = self._members[self._turn].weights, score
         self._archive = [*self._archive, *behaviours][-self._search.archive :]
         self._latest[self._turn : self._turn + 1] = behaviours
-        self._judging = len(self._latest) < len(self._climbers)
+        self._judging = len(self._latest) < len(self._members)
         if self._judging or self._search.turns == "round-robin":
-            self._turn = (self._turn + 1) % len(self._climbers)
+            self._turn = (self._turn + 1) % len(self._members)
         else:
             below = np.cumsum(self._novelty(self._latest) + 1e-30)
-            share = Streams(derive(self._seed, f"turn {self._generation}", 1)).uniform(1).item()
+            share = PerRowRng(derive(self._seed, f"turn {self._generation}", 1)).uniform(1).item()
             self._turn = int(np.searchsorted(below, share * below[-1]))
 
     def champion(self) -> tuple[np.ndarray, Tree]:

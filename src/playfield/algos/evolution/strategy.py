@@ -11,7 +11,7 @@ from playfield.core.state import Tree
 
 
 @dataclass(frozen=True)
-class Round:
+class Candidates:
     """Members to be played. A generation has one round for all, then one to judge the best."""
 
     members: list[Genome]
@@ -23,7 +23,7 @@ class Round:
 class Strategy(Protocol):
     metrics: dict[str, float]
 
-    def ask(self) -> Round:
+    def ask(self) -> Candidates:
         """The same until `tell`."""
 
     def tell(self, returns: np.ndarray, behaviours: list[np.ndarray]) -> None: ...

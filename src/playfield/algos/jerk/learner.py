@@ -5,28 +5,32 @@ from copy import deepcopy
 
 import numpy as np
 
-from playfield.agents.sequences import SequencePolicy, opening_of
+from playfield.algos.common.env_runner import EnvRunner
 from playfield.algos.context import Context
 from playfield.algos.jerk.attempt import Attempt, Pad
 from playfield.algos.jerk.settings import JerkSettings
 from playfield.algos.jerk.solutions import Solutions
-from playfield.algos.player import Player
 from playfield.core.errors import BadInputError
-from playfield.core.learner import Advance
+from playfield.core.learner import StepReport
 from playfield.core.machine import check_memory
 from playfield.core.state import Tree
 from playfield.core.stopwatch import Stopwatch
 from playfield.games.build import choose_workers, memory_for_copies, open_game
 from playfield.games.pads import find_button
-from playfield.games.settings import Aids
-from playfield.games.transforms.episodes import AutoRestart
+from playfield.games.settings import TrainingWrappers
+from playfield.games.transforms.auto_reset import AutoReset
+from playfield.policies.sequences import SequencePolicy, opening_of
 
 
 class Jerk:
     metric_names: tuple[str, ...] = ("solutions", "best", "game_seconds")
 
     def __init__(self, settings: JerkSettings, context: Context) -> None:
-        recipe, probe, spec = context.recipe, context.probe, context.probe.spec
+        game_config, game_info, spec = (
+            context.game_config,
+            context.game_info,
+            context.game_info.spec,
+        )
         names = ("LEFT", "RIGHT", settings.jump_button)
         left, right, jump = (1 << find_button(name, spec, "jerk") for name in names)
         if context.init is not None or context.network is not None:
@@ -34,22 +38,24 @@ class Jerk:
         self._settings, self._pad = settings, Pad(left, right, jump, len(spec.buttons))
         self._rng = np.random.default_rng(context.seed)
         self._levels = [Solutions(settings.solutions) for _ in spec.levels or ("",)]
-        workers = choose_workers(recipe, probe, context.copies, context.cores)
-        check_memory({"--game.copies": memory_for_copies(probe, context.copies, workers)})
+        workers = choose_workers(game_config, game_info, context.copies, context.cores)
+        check_memory({"--game.copies": memory_for_copies(game_info, context.copies, workers)})
         with ExitStack() as stack:
-            game = stack.enter_context(open_game(recipe, probe, context.copies, workers))
-            aids = recipe.settings.aids
-            resampling = Aids(resample=aids.resample, request_every=aids.request_every)
-            self._game = AutoRestart(game, context.seed, resampling)
-            self._player = Player(self._game)
+            game = stack.enter_context(open_game(game_config, game_info, context.copies, workers))
+            wrappers = game_config.settings.wrappers
+            resampling = TrainingWrappers(
+                resample=wrappers.resample, request_every=wrappers.request_every
+            )
+            self._game = AutoReset(game, context.seed, resampling)
+            self._runner = EnvRunner(self._game)
             self._held = stack.pop_all()
-        self.spec = self._player.spec
+        self.spec = self._runner.spec
         self._attempts = [self._begin(i, 0) for i in range(self.spec.copies)]
 
     def _begin(self, copy: int, done: float) -> Attempt:
         attempt, settings = Attempt(int(self._game.levels[copy])), self._settings
         solutions = self._levels[attempt.level]
-        solutions.opening = opening_of(self._player.obs, copy)
+        solutions.opening = opening_of(self._runner.obs, copy)
         best = solutions.best()
         if best and (settings.queue or self._rng.random() < settings.replay + done):
             attempt.script, attempt.replaying = best.presses.tolist(), best.number
@@ -64,11 +70,11 @@ class Jerk:
         else:
             solutions.explored(attempt.presses, attempt.rewards)
 
-    def advance(self, done: float) -> Advance:
+    def advance(self, done: float) -> StepReport:
         watch, places = Stopwatch(), np.arange(self._pad.buttons)
         for _ in range(self._settings.rollout):
             masks = [a.choose(self._settings, self._pad, self._rng) for a in self._attempts]
-            step = self._player.step(np.array(masks)[:, None] >> places & 1)
+            step = self._runner.step(np.array(masks)[:, None] >> places & 1)
             for i, ended in enumerate(step.ended.tolist()):
                 if step.moved[i]:
                     self._attempts[i].presses.append(masks[i])
@@ -80,7 +86,7 @@ class Jerk:
         metrics = {"solutions": float(sum(len(level.kept) for level in self._levels))}
         if means := [best.mean for level in self._levels if (best := level.best())]:
             metrics["best"] = float(np.mean(means))
-        return self._player.report(metrics | watch.seconds)
+        return self._runner.report(metrics | watch.seconds)
 
     def policy(self) -> SequencePolicy:
         found = [
@@ -99,7 +105,7 @@ class Jerk:
             "levels": [level.state() for level in self._levels],
             "attempts": [deepcopy(vars(attempt)) for attempt in self._attempts],
             "random": dict(self._rng.bit_generator.state),
-            "player": self._player.state(),
+            "player": self._runner.state(),
         }
 
     def restore(self, state: Tree) -> str | None:
@@ -107,7 +113,7 @@ class Jerk:
             level.restore(saved)
         self._rng.bit_generator.state = state["random"]
         self._attempts = [Attempt(**deepcopy(attempt)) for attempt in state["attempts"]]
-        if inexact := self._player.restore(state["player"]):
+        if inexact := self._runner.restore(state["player"]):
             self._attempts = [self._begin(i, 0) for i in range(self.spec.copies)]
         return inexact
 

@@ -20,5 +20,5 @@ class JerkSettings:
     solutions: int = setting(100, "Solutions kept for each level. The worst makes way.", 1, 10**5)
     rollout: int = setting(64, "Steps that each copy plays between two reports.", 1, 10**6)
 
-    def threads(self, cores: int, pictures: bool) -> int:
+    def threads(self, cores: int, images: bool) -> int:
         return 1

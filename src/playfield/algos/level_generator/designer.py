@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from playfield.agents.tensors import finite_weights, load_weights, one_thread
+from playfield.algos.common.optimiser import Optimiser
+from playfield.algos.common.settings import OptimSettings
 from playfield.algos.level_generator.networks import (
     LATENTS,
     Generator,
@@ -12,14 +13,13 @@ from playfield.algos.level_generator.networks import (
     generator_loss,
 )
 from playfield.algos.level_generator.settings import DesignSettings
-from playfield.algos.optimiser import Optimiser
-from playfield.algos.settings import DescentSettings
 from playfield.core.state import Tree
 from playfield.games.builtin.racing.geometry import SEGMENTS
+from playfield.nets.tensors import finite_weights, load_weights, one_thread
 
 _REMEMBERED_TRACKS, _BATCH = 8192, 64
 _MARGIN_WEIGHT = 10.0
-_ADAM = DescentSettings(optimiser="adam", max_grad_norm=1.0)
+_ADAM = OptimSettings(optimiser="adam", max_grad_norm=1.0)
 
 
 class Designer:
@@ -56,10 +56,10 @@ class Designer:
     def _predictor_loss(self) -> Tensor:
         batch = torch.from_numpy(self.rng.choice(self._raced, _BATCH))
         tracks, outcomes, margin = batch.split([SEGMENTS, 3, 1], dim=1)
-        log_chances, expected = self._predictor.forward(tracks)
+        log_probs, expected = self._predictor.forward(tracks)
         # Who won says nothing of by how much, which is what leads a one-sided track to a fair one.
         miss: Tensor = (expected - margin[:, 0].nan_to_num()) * margin[:, 0].isfinite()
-        return _MARGIN_WEIGHT * miss.abs().mean() - log_chances.mul(outcomes).sum(dim=1).mean()
+        return _MARGIN_WEIGHT * miss.abs().mean() - log_probs.mul(outcomes).sum(dim=1).mean()
 
     def _generator_loss(self) -> Tensor:
         tracks = self._generator.forward(_normal(self.rng, _BATCH))

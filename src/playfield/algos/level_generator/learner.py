@@ -7,26 +7,26 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
-from playfield.agents.by_seat import BySeat
-from playfield.agents.scripted import RandomPolicy
 from playfield.algos.context import Context
 from playfield.algos.level_generator.curriculum import LEVELS, Curriculum
 from playfield.algos.level_generator.designer import Designer
 from playfield.algos.level_generator.races import race
 from playfield.algos.level_generator.settings import LevelGeneratorSettings
 from playfield.algos.ppo.learner import PPO
-from playfield.algos.team import Team
-from playfield.arena.seating import Seating
+from playfield.algos.self_play.independent import IndependentLearners
+from playfield.arena.router import NamedPolicy
+from playfield.arena.single_agent import SingleAgentWrapper
 from playfield.arena.statistics import points
-from playfield.arena.table import Contestant
 from playfield.core.errors import BadInputError
-from playfield.core.game import Finished, Game
-from playfield.core.learner import Advance
+from playfield.core.game import EpisodeResults, Game
+from playfield.core.learner import StepReport
 from playfield.core.state import Tree
 from playfield.core.stopwatch import Stopwatch
 from playfield.games.builtin.racing import levels
 from playfield.games.builtin.racing.drawing import draw_sheet
 from playfield.games.builtin.racing.geometry import is_valid
+from playfield.policies.by_seat import BySeat
+from playfield.policies.scripted import RandomPolicy
 
 SAVED_TRACKS = 64
 _REFERENCES = ("random", "bends", "bends", "bends", "bends", "bends")
@@ -37,33 +37,33 @@ _WHOLE_TRACKS_BY = 0.4
 
 class LevelGenerator:
     def __init__(self, settings: LevelGeneratorSettings, context: Context) -> None:
-        if context.probe.spec.name != "racing" or context.recipe.levels:
+        if context.game_info.spec.name != "racing" or context.game_config.levels:
             raise BadInputError(
                 "level-generator makes its own tracks for racing, so it takes no other game and no "
                 "--levels. Run: playfield train racing --algo level-generator"
             )
         self._settings, self._context = settings, context
         self._curricula: list[Curriculum] = []
-        self._drivers = Team(context, self._driver)
+        self._drivers = IndependentLearners(context, self._driver)
         self._designer, self._rounds = Designer(settings, context.seed), 0
         self.spec = replace(self._drivers.spec, levels=(*LEVELS, "round"))
         self.metric_names: tuple[str, ...] = (*self._drivers.metric_names, "segments", *_METRICS)
 
     def _driver(self, seat: int, context: Context) -> PPO:
-        probe = replace(context.probe, spec=replace(context.probe.spec, levels=LEVELS))
+        game_info = replace(context.game_info, spec=replace(context.game_info.spec, levels=LEVELS))
         seated = partial(self._seat, seat, context.seed)
-        return PPO(self._settings, replace(context, probe=probe, seat=seated))
+        return PPO(self._settings, replace(context, game_info=game_info, seat=seated))
 
     def _seat(self, seat: int, seed: int, game: Game) -> Game:
         """The cars neither see nor hit each other, so any rival will do."""
         rival, who = (
-            Contestant("random", RandomPolicy(game.spec)),
+            NamedPolicy("random", RandomPolicy(game.spec)),
             np.zeros((game.spec.copies, 1), int),
         )
-        self._curricula.append(Curriculum(Seating(game, [rival], who, seed, seat=seat)))
+        self._curricula.append(Curriculum(SingleAgentWrapper(game, [rival], who, seed, seat=seat)))
         return self._curricula[-1]
 
-    def advance(self, done: float) -> Advance:
+    def advance(self, done: float) -> StepReport:
         share = self._settings.driver_share
         if self._rounds or done >= share:
             return self._round(max(0.0, done - share) / max(1 - share, 1e-9))
@@ -73,20 +73,20 @@ class LevelGenerator:
         segments = min(curriculum.segments for curriculum in self._curricula)
         return replace(advance, metrics=advance.metrics | {"segments": segments})
 
-    def _round(self, done: float) -> Advance:
+    def _round(self, done: float) -> StepReport:
         settings, context, designer = self._settings, self._context, self._designer
         watch, rng = Stopwatch(), designer.rng
         generated = designer.propose(settings.tracks, rng)
         tracks = np.vstack([generated, *(levels.load(kind)[1](rng)[:, 0] for kind in _REFERENCES)])
         tracks, seed = np.vstack([tracks, -tracks]), int(rng.integers(2**63))
         verdicts, games, steps = race(
-            context.recipe, context.probe.spec, self.policy(), tracks, settings.races, seed
+            context.game_config, context.game_info.spec, self.policy(), tracks, settings.races, seed
         )
         watch.lap("game")
         metrics = designer.learn(tracks, verdicts.outcomes, verdicts.margin, done)
         watch.lap("learn")
         self._rounds += 1
-        return Advance(
+        return StepReport(
             steps=steps,
             frames=int(games.length.sum()),
             finished=[(steps, _from_car_0(games))],
@@ -101,8 +101,8 @@ class LevelGenerator:
         drawn = self._designer.propose(SAVED_TRACKS, np.random.default_rng(self._context.seed))
         if not (tracks := list(filter(is_valid, levels.narrow(drawn.round(4))))):
             return {}
-        Image.fromarray(draw_sheet(tracks)).save(picture := io.BytesIO(), "png")
-        return {"tracks.json": levels.encode(tracks), "tracks.png": picture.getvalue()}
+        Image.fromarray(draw_sheet(tracks)).save(image := io.BytesIO(), "png")
+        return {"tracks.json": levels.encode(tracks), "tracks.png": image.getvalue()}
 
     def state(self) -> Tree:
         designer = self._designer.state()
@@ -117,7 +117,7 @@ class LevelGenerator:
         self._drivers.close()
 
 
-def _from_car_0(games: Finished) -> Finished:
+def _from_car_0(games: EpisodeResults) -> EpisodeResults:
     """As a driver's own games are logged."""
     seat = np.zeros_like(games.level)
     metrics = {name: values[:, 0] for name, values in games.metrics.items()}

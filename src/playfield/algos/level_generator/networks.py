@@ -23,7 +23,7 @@ class Predictor(nn.Module):
         self.head = nn.Linear(2 * _WIDTH, 4)
 
     def forward(self, tracks: Tensor) -> tuple[Tensor, Tensor]:
-        """The log-chances of invalid, car 0 and car 1, and the margin of time."""
+        """The log-probabilities of invalid, car 0 and car 1, and the margin of time."""
         place = torch.linspace(-1, 1, SEGMENTS).expand_as(tracks)
         found = self.towers(torch.stack([tracks, place], dim=1))
         outputs = self.head(self.mix(torch.cat([found.mean(dim=2), found.amax(dim=2)], dim=1)))
@@ -44,8 +44,8 @@ class Generator(nn.Module):
         return torch.linspace(-1, 1, CURVATURES) @ (_SHARPNESS * logits).softmax(dim=1)
 
 
-def generator_loss(log_chances: Tensor, tracks: Tensor, diversity: float) -> Tensor:
-    return -0.5 * log_chances[:, 1:].sum(dim=1).mean() - diversity * difference(tracks)
+def generator_loss(log_probs: Tensor, tracks: Tensor, diversity: float) -> Tensor:
+    return -0.5 * log_probs[:, 1:].sum(dim=1).mean() - diversity * difference(tracks)
 
 
 def difference(tracks: Tensor) -> Tensor:

@@ -7,16 +7,16 @@ import torch
 
 from playfield.algos.level_generator.networks import difference
 from playfield.arena.play import play
+from playfield.arena.router import NamedPolicy
 from playfield.arena.statistics import points
-from playfield.arena.table import Contestant
-from playfield.core.game import Finished, GameSpec
+from playfield.core.game import EpisodeResults, GameSpec
 from playfield.core.policy import Policy
 from playfield.games.builtin.game import BuiltIn
 from playfield.games.builtin.racing.geometry import is_valid
-from playfield.games.builtin.racing.levels import narrow, one_of
-from playfield.games.recipe import Order, Recipe
-from playfield.games.source import Marker
-from playfield.games.transforms.referee import Referee
+from playfield.games.builtin.racing.levels import narrow, sample_masked
+from playfield.games.config import BuildArgs, GameConfig
+from playfield.games.source import Heartbeat
+from playfield.games.transforms.episode_stats import EpisodeStats
 
 
 @dataclass(frozen=True)
@@ -42,21 +42,28 @@ class Verdicts:
 
 
 def race(
-    recipe: Recipe, spec: GameSpec, drivers: Policy, tracks: np.ndarray, races: int, seed: int
-) -> tuple[Verdicts, Finished, int]:
+    game_config: GameConfig,
+    spec: GameSpec,
+    drivers: Policy,
+    tracks: np.ndarray,
+    races: int,
+    seed: int,
+) -> tuple[Verdicts, EpisodeResults, int]:
     """`tracks` is curvatures [n, segments], of which at least one must be valid. Also gives the
     races themselves, and the number of decisions in them."""
     valid = np.array([is_valid(narrow(track)) for track in tracks])
     levels = np.arange(valid.sum()).repeat(races)
-    source = BuiltIn(Order(recipe=recipe, spec=replace(spec, copies=len(levels))), Marker())
-    source.levels = [one_of([narrow(track)]) for track in tracks[valid]]
-    agents, lineups = [Contestant("drivers", drivers)], np.zeros((len(levels), 2), int)
+    source = BuiltIn(
+        BuildArgs(game_config=game_config, spec=replace(spec, copies=len(levels))), Heartbeat()
+    )
+    source.levels = [sample_masked([narrow(track)]) for track in tracks[valid]]
+    agents, lineups = [NamedPolicy("drivers", drivers)], np.zeros((len(levels), 2), int)
     batches, decisions = [], 0
-    for moment in play(Referee(source, recipe.rules), agents, lineups, seed, levels):
-        decisions += int(moment.step.to_act[moment.step.moved | moment.step.fresh].sum())
-        if games := moment.step.finished:
+    for play_step in play(EpisodeStats(source, game_config.rules), agents, lineups, seed, levels):
+        decisions += int(play_step.step.to_act[play_step.step.moved | play_step.step.fresh].sum())
+        if games := play_step.step.finished:
             batches.append(games)
-    games = Finished.joined(batches)
+    games = EpisodeResults.joined(batches)
     order = np.argsort(games.copy).reshape(-1, races)
     standing, finished = games.standing[order], games.metrics["finished"][order] > 0
     won, both = points(standing[..., 0], standing[..., 1]).mean(axis=1), finished.all(axis=2)

@@ -10,16 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from playfield.agents.actor_critic import ActorCritic
-from playfield.agents.compiled_actor import CompiledActor
-from playfield.agents.distribution import IMPOSSIBLE
-from playfield.agents.inputs import Numbers
+from playfield.algos.common.rollouts import Rollout, minibatches
 from playfield.algos.ppo import kernels
 from playfield.algos.ppo.rollout import Collector
 from playfield.algos.ppo.update import Updater
-from playfield.algos.rollouts import Rollout, minibatches
 from playfield.core.game import Arrays
 from playfield.games.transforms.view import View
+from playfield.nets.actor_critic import ActorCritic
+from playfield.nets.cpu.actor import CompiledActor
+from playfield.nets.distribution import IMPOSSIBLE
+from playfield.nets.preprocess import RunningNorm
 
 _BATCH_COLUMNS = ("raw", "log_chance", "advantage", "target", "weight")
 
@@ -30,7 +30,7 @@ def can_fuse(network: ActorCritic, view: View) -> bool:
         (shape.shared and shape.activation == "relu" and shape.policy_gain == 1)
         and not (shape.layer_norm or shape.centre or network.memory_size or network.is_own)
         and not (shape.distributional or shape.combinations != 1)
-        and [type(stage) for stage in network.inputs] == [Numbers]
+        and [type(stage) for stage in network.inputs] == [RunningNorm]
         and view.settings.normalise
         and is_one_choice(view)
         and network.value_head.weight.is_cpu
@@ -112,13 +112,13 @@ class FusedCollector(Collector):
         return np.asarray(self._fused.outputs(obs)[-1])
 
 
-class PictureCollector(FusedCollector):
+class CompiledCollector(FusedCollector):
     _compile = CompiledActor
 
 
 class FusedUpdater(Updater):
     @np.errstate(invalid="ignore")  # the optimiser reports gradients that are not finite
-    def _descend(self, targets: Rollout, rate: float) -> tuple[Tensor, ...]:
+    def _descend(self, targets: Rollout, lr: float) -> tuple[Tensor, ...]:
         settings, columns, network = self._settings, targets.columns, FusedNetwork(self._network)
         steps, copies = columns["target"].shape
         (obs,) = (part.reshape(steps * copies, -1) for part in targets.obs.values())
@@ -137,6 +137,6 @@ class FusedUpdater(Updater):
                     settings.value_weight,
                     settings.entropy,
                 )
-                self._optimiser.follow(network.gradients(seen, gradient), rate)
+                self._optimiser.apply_gradients(network.gradients(seen, gradient), lr)
                 every.append(parts)
         return tuple(torch.from_numpy(np.concatenate(every, axis=1)))

@@ -6,8 +6,8 @@ however narrow the layer is. Rows are taken by index: those from iteration do no
 
 import numpy as np
 
-from playfield.agents.inputs import CLIP_DEVIATIONS
 from playfield.core.jit import jit
+from playfield.nets.preprocess import CLIP_DEVIATIONS
 
 _kernel = jit(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 _ZERO = np.float32(0)
@@ -91,13 +91,13 @@ def _weigh(
 
 
 @_kernel
-def draw(chances: np.ndarray, uniform: np.ndarray) -> np.ndarray:
-    """An option for each row, as `ActionDistribution.draw` picks it."""
-    target, below = uniform * chances.sum(axis=0), np.zeros_like(uniform)
+def draw(probs: np.ndarray, uniform: np.ndarray) -> np.ndarray:
+    """An option for each row, as `ActionDistribution.sample` picks it."""
+    target, below = uniform * probs.sum(axis=0), np.zeros_like(uniform)
     chosen = np.zeros_like(uniform)
-    for option in range(len(chances) - 1):
+    for option in range(len(probs) - 1):
         for n in range(len(below)):
-            below[n] += chances[option, n]
+            below[n] += probs[option, n]
             chosen[n] += np.float32(below[n] < target[n])
     return chosen
 
@@ -105,8 +105,8 @@ def draw(chances: np.ndarray, uniform: np.ndarray) -> np.ndarray:
 @_kernel
 def loss_gradient(
     outputs: np.ndarray,
-    log_chances: np.ndarray,
-    chances: np.ndarray,
+    log_probs: np.ndarray,
+    probs: np.ndarray,
     batch: np.ndarray,
     clip: float,
     value_weight: float,
@@ -116,19 +116,19 @@ def loss_gradient(
 
     A row of `batch` is the action, its old log chance, the advantage, the target and the weight.
     """
-    options, rows = chances.shape
+    options, rows = probs.shape
     gradient, parts = np.empty_like(outputs), np.empty((4, rows), np.float32)
     for n in range(rows):
         action, advantage, share = int(batch[n, 0]), batch[n, 2], batch[n, 4] / rows
-        log_ratio, error = log_chances[action, n] - batch[n, 1], outputs[options, n] - batch[n, 3]
+        log_ratio, error = log_probs[action, n] - batch[n, 1], outputs[options, n] - batch[n, 3]
         ratio = np.float64(np.exp(log_ratio))  # as the clip is, or equal sides would round apart
         free, held = ratio * advantage, min(max(ratio, 1 - clip), 1 + clip) * advantage
         pull, entropy = free if free <= held else 0.0, 0.0
         for a in range(options):
-            entropy -= chances[a, n] * log_chances[a, n]
+            entropy -= probs[a, n] * log_probs[a, n]
         for a in range(options):
-            spread = entropy_weight * (log_chances[a, n] + entropy)
-            gradient[a, n] = share * (chances[a, n] * (pull + spread) - pull * (a == action))
+            spread = entropy_weight * (log_probs[a, n] + entropy)
+            gradient[a, n] = share * (probs[a, n] * (pull + spread) - pull * (a == action))
         gradient[options, n] = share * 2 * value_weight * error
         parts[0, n], parts[1, n] = -min(free, held), error * error
         parts[2, n], parts[3, n] = entropy, log_ratio

@@ -1,12 +1,12 @@
 from dataclasses import dataclass
 
-from playfield.agents.settings import NetworkSettings
-from playfield.algos.settings import DescentSettings
+from playfield.algos.common.settings import OptimSettings
 from playfield.core.settings import setting
+from playfield.nets.settings import NetworkSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class PPOSettings(DescentSettings, NetworkSettings):
+class PPOSettings(OptimSettings, NetworkSettings):
     epochs: int = setting(
         4, "Passes over each rollout. More learns more, and takes longer.", 1, 1000
     )

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from playfield.agents.actor_critic import ActorCritic
-from playfield.algos.optimiser import Optimiser
+from playfield.algos.common.optimiser import Optimiser
+from playfield.algos.common.preconditioner import Preconditioner
+from playfield.algos.common.returns import RewardNormaliser, gae
+from playfield.algos.common.rollouts import Rollout, Tensors, iterate_minibatches
 from playfield.algos.ppo.settings import PPOSettings
-from playfield.algos.preconditioner import Preconditioner
-from playfield.algos.returns import RewardScale, gae
-from playfield.algos.rollouts import Rollout, Tensors, passes
 from playfield.core.state import Tree
+from playfield.nets.actor_critic import ActorCritic
 
 METRICS = ("policy_loss", "value_loss", "entropy", "kl", "clipped")
 
@@ -33,13 +33,13 @@ class Updater:
         self._device = network.value_head.weight.device
         self._optimiser = Optimiser(network, settings, ranks)
         self._preconditioner = Preconditioner(network, settings.precondition)
-        self._scale = RewardScale(copies, settings.gamma)
+        self._scale = RewardNormaliser(copies, settings.gamma)
         self._rng = np.random.default_rng(seed)
 
-    def learn(self, rollout: Rollout, rate: float) -> dict[str, float]:
+    def learn(self, rollout: Rollout, lr: float) -> dict[str, float]:
         settings = self._settings
         self._network.inputs.observe(rollout.obs)
-        parts = self._descend(Rollout(rollout.obs, self._targets(rollout)), rate)
+        parts = self._descend(Rollout(rollout.obs, self._targets(rollout)), lr)
         with torch.no_grad():
             if self._ranks:
                 self._ranks.average(self._statistics())
@@ -49,13 +49,15 @@ class Updater:
             values = (*losses, change - log_ratio, (change.abs() > settings.clip).float())
             return {name: float(v.mean()) for name, v in zip(METRICS, values, strict=True)}
 
-    def _descend(self, targets: Rollout, rate: float) -> tuple[Tensor, ...]:
+    def _descend(self, targets: Rollout, lr: float) -> tuple[Tensor, ...]:
         """Take every gradient step. Gives the parts of the loss, for every step of every pass."""
         settings, every = self._settings, []
         with self._preconditioner.watching():
-            for obs, batch in passes(targets, settings, settings.epochs, self._rng, self._device):
+            for obs, batch in iterate_minibatches(
+                targets, settings, settings.epochs, self._rng, self._device
+            ):
                 loss, parts = self._loss(obs, batch)
-                self._optimiser.follow(self._preconditioner.gradients(loss), rate)
+                self._optimiser.apply_gradients(self._preconditioner.gradients(loss), lr)
                 every.append(torch.stack(parts).detach())
         return tuple(torch.cat(every, dim=1))
 
@@ -91,17 +93,17 @@ class Updater:
 
     def _loss(self, obs: Tensors, batch: Tensors) -> tuple[Tensor, tuple[Tensor, ...]]:
         settings = self._settings
-        outputs, value_loss = self._network.against(
+        outputs, value_loss = self._network.forward_with_value_loss(
             batch["target"], obs, batch["memory"], batch["fresh"]
         )
         distribution, legal = self._network.distribution, batch.get("legal")
-        log_chance, entropy = distribution.judge(outputs, legal, batch["raw"])
-        log_ratio = log_chance - batch["log_chance"]
+        log_prob, entropy = distribution.log_prob_entropy(outputs, legal, batch["raw"])
+        log_ratio = log_prob - batch["log_chance"]
         policy_loss = clipped_loss(log_ratio, batch["advantage"], settings.clip)
         total = policy_loss.add(value_loss, alpha=settings.value_weight)
         total = total.sub(entropy, alpha=settings.entropy)
         if settings.kl_weight:
-            drift = distribution.divergence(batch["outputs"], outputs, legal)
+            drift = distribution.kl(batch["outputs"], outputs, legal)
             total = total.add(drift, alpha=settings.kl_weight)
         return (total * batch["weight"]).mean(), (policy_loss, value_loss, entropy, log_ratio)
 

@@ -5,21 +5,26 @@ from dataclasses import fields, replace
 import numpy as np
 import torch
 
-from playfield.agents.q_network import QNetwork
-from playfield.agents.settings import QNetworkSettings, ValueNetworkSettings
-from playfield.agents.valuing import ValuePolicy
+from playfield.algos.common.actors import EpsilonGreedyActor
+from playfield.algos.common.env_runner import final_observation
+from playfield.algos.common.optimiser import Optimiser
+from playfield.algos.common.returns import ReturnScale, lambda_returns
+from playfield.algos.common.rollouts import (
+    OnPolicyLoop,
+    Rollout,
+    RolloutBuffer,
+    iterate_minibatches,
+)
+from playfield.algos.common.runtime import TIMES, LearnerRuntime
 from playfield.algos.context import Context
-from playfield.algos.explorer import Explorer
-from playfield.algos.optimiser import Optimiser
-from playfield.algos.player import reached
 from playfield.algos.pqn.settings import PQNSettings
-from playfield.algos.returns import ValueUnit, lambda_returns
-from playfield.algos.rollouts import Alternation, Rollout, Tape, passes
-from playfield.algos.workshop import TIMES, Workshop
 from playfield.core.game import Step
-from playfield.core.learner import Advance
+from playfield.core.learner import StepReport
 from playfield.core.state import Tree
 from playfield.core.stopwatch import Stopwatch
+from playfield.nets.q_network import QNetwork
+from playfield.nets.settings import QNetworkSettings, ValueNetworkSettings
+from playfield.policies.q import QPolicy
 
 
 class PQN:
@@ -30,40 +35,46 @@ class PQN:
         shape = QNetworkSettings(
             **{field.name: getattr(settings, field.name) for field in fields(ValueNetworkSettings)}
         )
-        self._shop = shop = Workshop(
+        self._runtime = runtime = LearnerRuntime(
             settings, context, lambda own: QNetwork(self._view, shape, own)
         )
-        self.spec = shop.player.spec
-        self._explorer = Explorer(shop.player, shop.actor, context.seed)
-        self._optimiser = Optimiser(shop.network, settings)
-        self._unit = ValueUnit(self.spec.copies, settings.gamma)
+        self.spec = runtime.runner.spec
+        self._explorer = EpsilonGreedyActor(runtime.runner, runtime.actor, context.seed)
+        self._optimiser = Optimiser(runtime.network, settings)
+        self._unit = ReturnScale(self.spec.copies, settings.gamma)
         self._rng = np.random.default_rng(context.seed)
-        self._turns = Alternation(shop, settings.overlap, self._play, self._learn)
+        self._turns = OnPolicyLoop(runtime, settings.overlap, self._play, self._learn)
 
-    def advance(self, done: float) -> Advance:
+    def advance(self, done: float) -> StepReport:
         return self._turns.advance(done)
 
     def _play(self, done: float) -> tuple[Rollout, dict[str, float]]:
-        player, explorer, menu = self._shop.player, self._explorer, self._shop.actor.menu
-        watch, tape, epsilon = Stopwatch(), Tape(), self._settings.epsilon(done)
+        runner, explorer, action_set = (
+            self._runtime.runner,
+            self._explorer,
+            self._runtime.actor.action_set,
+        )
+        watch, tape, epsilon = Stopwatch(), RolloutBuffer(), self._settings.epsilon(done)
         for _ in range(self._settings.rollout):
-            obs, row = player.obs, {"fresh": player.facts["fresh"], "memory": explorer.memory}
+            obs, row = runner.obs, {"fresh": runner.facts["fresh"], "memory": explorer.memory}
             row["action"], extras = explorer.choose(epsilon)
             watch.lap("act")
-            step = player.step(menu.rows[row["action"]])
+            step = runner.step(action_set.rows[row["action"]])
             watch.lap("game")
             tape.add(obs, row | {"value": extras["value"]}, step, self._value_at_the_cut)
-        fresh = player.facts["fresh"]
-        last = explorer.best_values(player.obs, player.facts.get("legal"), fresh, fresh | True)
+        fresh = runner.facts["fresh"]
+        last = explorer.best_values(runner.obs, runner.facts.get("legal"), fresh, fresh | True)
         rollout = tape.finish(last)
         watch.lap("act")
         return rollout, watch.seconds | {"epsilon": epsilon}
 
     def _value_at_the_cut(self, step: Step) -> np.ndarray:
-        return self._explorer.best_values(*reached(step), step.fresh & False, step.truncated[:, 0])
+        return self._explorer.best_values(
+            *final_observation(step), step.fresh & False, step.truncated[:, 0]
+        )
 
-    def _learn(self, rollout: Rollout, rate: float) -> dict[str, float]:
-        settings, network, played = self._settings, self._shop.network, rollout.columns
+    def _learn(self, rollout: Rollout, lr: float) -> dict[str, float]:
+        settings, network, played = self._settings, self._runtime.network, rollout.columns
         reward, terminated, truncated = played["reward"], played["terminated"], played["truncated"]
         network.inputs.observe(rollout.obs)
         if settings.normalise_reward:
@@ -79,27 +90,27 @@ class PQN:
         columns = {name: played[name] for name in ("action", "moved", "fresh", "memory")}
         columns["target"] = (target / float(network.unit)).astype(np.float32)
         losses = []
-        for obs, batch in passes(
+        for obs, batch in iterate_minibatches(
             replace(rollout, columns=columns),
             settings,
             settings.epochs,
             self._rng,
-            self._shop.device,
+            self._runtime.device,
         ):
             outputs, _ = network.forward(obs, batch["memory"], batch["fresh"])
             value = network.values(outputs).gather(1, batch["action"][:, None])[:, 0]
             loss = ((value - batch["target"]).square() * batch["moved"]).mean()
-            self._optimiser.step(loss, rate)
+            self._optimiser.step(loss, lr)
             losses.append(loss.detach())
         return {"loss": float(torch.stack(losses).mean()), "value": float(played["value"].mean())}
 
-    def policy(self) -> ValuePolicy:
+    def policy(self) -> QPolicy:
         rule = self._settings.epsilon_end, self._settings.greedy
-        return ValuePolicy.frozen(self._view, self._shop.network, *rule)
+        return QPolicy.frozen(self._view, self._runtime.network, *rule)
 
     def state(self) -> Tree:
         return {
-            **self._shop.state(),
+            **self._runtime.state(),
             "optimiser": self._optimiser.state(),
             "unit": self._unit.state(),
             "random": dict(self._rng.bit_generator.state),
@@ -108,7 +119,7 @@ class PQN:
         }
 
     def restore(self, state: Tree) -> str | None:
-        rounding = self._shop.restore(state)
+        rounding = self._runtime.restore(state)
         self._optimiser.restore(state["optimiser"])
         self._unit.restore(state["unit"])
         self._rng.bit_generator.state = state["random"]
@@ -116,4 +127,4 @@ class PQN:
         return self._explorer.restore(state["explorer"]) or rounding
 
     def close(self) -> None:
-        self._shop.close()
+        self._runtime.close()

@@ -1,13 +1,18 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from playfield.agents.settings import ACTIVATION_HELP, LAYER_NORM_HELP, ValueNetworkSettings
-from playfield.algos.settings import GREEDY_HELP, NORMALISE_HELP, DescentSettings, ExploringSettings
+from playfield.algos.common.settings import (
+    GREEDY_HELP,
+    NORMALISE_HELP,
+    EpsilonSettings,
+    OptimSettings,
+)
 from playfield.core.settings import setting
+from playfield.nets.settings import ACTIVATION_HELP, LAYER_NORM_HELP, ValueNetworkSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class PQNSettings(ValueNetworkSettings, ExploringSettings, DescentSettings):
+class PQNSettings(ValueNetworkSettings, EpsilonSettings, OptimSettings):
     activation: Literal["relu", "tanh"] = setting("relu", ACTIVATION_HELP)
     layer_norm: bool = setting(True, LAYER_NORM_HELP)
     epochs: int = setting(4, "Passes over each rollout.", 1, 1000)

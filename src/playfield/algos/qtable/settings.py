@@ -1,13 +1,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from playfield.agents.settings import BINS_HELP
-from playfield.algos.settings import GAMMA_HELP, GREEDY_HELP, ExploringSettings
+from playfield.algos.common.settings import GAMMA_HELP, GREEDY_HELP, EpsilonSettings
 from playfield.core.settings import setting
+from playfield.nets.settings import BINS_HELP
 
 
 @dataclass(frozen=True, kw_only=True)
-class QTableSettings(ExploringSettings):
+class QTableSettings(EpsilonSettings):
     lr: float = setting(0.3, "How far a value moves towards its target.", 0, 1)
     schedule: Literal["linear", "constant"] = setting("linear", "linear takes the rate down to 0.")
     gamma: float = setting(0.99, GAMMA_HELP, 0, 1)
@@ -19,5 +19,5 @@ class QTableSettings(ExploringSettings):
     rollout: int = setting(32, "Steps that each copy plays between two reports.", 1, 10**6)
     greedy: bool = setting(True, GREEDY_HELP)
 
-    def threads(self, cores: int, pictures: bool) -> int:
+    def threads(self, cores: int, images: bool) -> int:
         return 1

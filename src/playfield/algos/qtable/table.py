@@ -9,7 +9,7 @@ UNKNOWN = 0
 """The row of every state that the table has no room for. It keeps its initial values."""
 
 
-class Table:
+class ValueTable:
     def __init__(self, states: int, actions: int, initial: float) -> None:
         self._initial = initial
         self.values = np.zeros((states + 1, actions))
@@ -68,7 +68,7 @@ def update(
     discounts: np.ndarray,
     next_rows: np.ndarray,
     next_legal: np.ndarray,
-    rate: float,
+    lr: float,
 ) -> float:
     """One Q-learning step for each move, in turn. Returns the sum of the errors' sizes."""
     errors = 0.0
@@ -76,6 +76,6 @@ def update(
         if rows[i] != UNKNOWN:
             future = values[next_rows[i]][next_legal[i]].max()
             error = rewards[i] + discounts[i] * future - values[rows[i], actions[i]]
-            values[rows[i], actions[i]] += rate * error
+            values[rows[i], actions[i]] += lr * error
             errors += abs(error)
     return errors

@@ -12,7 +12,7 @@ _LEAST_WEIGHT = 0.01
 
 
 @dataclass
-class PastSelf:
+class Snapshot:
     steps: int
     policy: Tree
     rating: float
@@ -30,7 +30,7 @@ def _step_of_rating(points: float, games: float, lead: float) -> float:
 class League:
     def __init__(self, size: int) -> None:
         self._size = size
-        self.members: dict[int, PastSelf] = {}
+        self.members: dict[int, Snapshot] = {}
         self.rating = 0.0
         """The untrained learner has 0."""
         self._edge = 0.0
@@ -39,15 +39,15 @@ class League:
     def admit(self, steps: int, policy: Tree) -> None:
         if len(self.members) == self._size:
             del self.members[max(self.members.values(), key=lambda past: past.beaten).steps]
-        self.members[steps] = PastSelf(steps, policy, self.rating)
+        self.members[steps] = Snapshot(steps, policy, self.rating)
 
-    def draw(self, rng: np.random.Generator) -> PastSelf:
+    def draw(self, rng: np.random.Generator) -> Snapshot:
         """The more it still beats the learner, the likelier."""
         members = list(self.members.values())
         weights = np.array([(1 - past.beaten) ** 2 + _LEAST_WEIGHT for past in members])
         return members[rng.choice(len(members), p=weights / weights.sum())]
 
-    def record(self, past: PastSelf | None, points: float, games: float) -> None:
+    def record(self, past: Snapshot | None, points: float, games: float) -> None:
         """Results against a past self, or with None, against the present one."""
         if past is None:
             self._edge += _step_of_rating(points, games, self._edge)
@@ -65,6 +65,6 @@ class League:
     def restore(self, state: Tree) -> None:
         self.rating, self._edge = float(state["rating"]), float(state["edge"])
         members = [
-            PastSelf(**past | {"policy": past["policy"].read()}) for past in state["members"]
+            Snapshot(**past | {"policy": past["policy"].read()}) for past in state["members"]
         ]
         self.members = {past.steps: past for past in members}

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from playfield.arena.table import Contestant, Table
+from playfield.arena.router import NamedPolicy, PolicyRouter
 from playfield.core.game import Game, Step
-from playfield.core.seeding import Streams, derive
+from playfield.core.seeding import PerRowRng, derive
 from playfield.core.state import Tree
 
 _SIGNALS_A_SECOND = 1.5
@@ -16,21 +16,21 @@ class ScriptedCoach:
 
     scripted = True
 
-    def __init__(self, expert: Contestant, pace: float, seed: int) -> None:
-        self._expert, self._chance = expert, _SIGNALS_A_SECOND / pace
-        self._random = Streams(derive(seed, "coach", 1))
-        self._table: Table | None = None
+    def __init__(self, expert: NamedPolicy, pace: float, seed: int) -> None:
+        self._expert, self._sticky_rng = expert, _SIGNALS_A_SECOND / pace
+        self._random = PerRowRng(derive(seed, "coach", 1))
+        self._table: PolicyRouter | None = None
         self._coming: list[list[float]] = []
 
     def judge(self, game: Game, before: Step, action: np.ndarray, clock: float) -> None:
-        self._table = self._table or Table(
+        self._table = self._table or PolicyRouter(
             game, [self._expert], np.zeros((1, 1), int), np.zeros((1, 1), int)
         )
         self._table.act(before, np.ones(1, bool), wanted := np.zeros_like(action))
         if self._table.faults:
             raise self._table.faults[0].failure()
         whether, lateness = self._random.uniform(2)[0].tolist()
-        if whether < self._chance:
+        if whether < self._sticky_rng:
             heard = clock + float(np.interp(lateness, (0, 1), _DELAY_SECONDS))
             self._coming.append([heard, 1 if np.allclose(action, wanted) else -1])
 

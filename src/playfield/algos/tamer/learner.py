@@ -9,35 +9,35 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from playfield.agents.menu import one_of
-from playfield.agents.q_network import QNetwork
-from playfield.agents.tensors import (
+from playfield.algos.common.env_runner import EnvRunner
+from playfield.algos.common.optimiser import Optimiser
+from playfield.algos.common.settings import OptimSettings
+from playfield.algos.context import Context
+from playfield.algos.tamer.credit import credit
+from playfield.algos.tamer.settings import TamerSettings
+from playfield.core.errors import BadInputError
+from playfield.core.feedback import Coach
+from playfield.core.game import Arrays, Game, Step
+from playfield.core.learner import StepReport
+from playfield.core.machine import check_memory
+from playfield.core.state import Tree, fill, snapshot
+from playfield.games.build import choose_workers, open_game
+from playfield.games.settings import TrainingWrappers
+from playfield.games.transforms.auto_reset import AutoReset
+from playfield.games.transforms.base import Transform
+from playfield.games.transforms.view import Preprocessed
+from playfield.nets.action_set import sample_masked
+from playfield.nets.q_network import QNetwork
+from playfield.nets.tensors import (
     finite_weights,
     load_weights,
     load_what_fits,
     one_thread,
     to_torch,
 )
-from playfield.agents.valuing import ValuePolicy
-from playfield.algos.context import Context
-from playfield.algos.optimiser import Optimiser
-from playfield.algos.player import Player
-from playfield.algos.settings import DescentSettings
-from playfield.algos.tamer.credit import credit
-from playfield.algos.tamer.settings import TamerSettings
-from playfield.core.errors import BadInputError
-from playfield.core.feedback import Coach
-from playfield.core.game import Arrays, Game, Step
-from playfield.core.learner import Advance
-from playfield.core.machine import check_memory
-from playfield.core.state import Tree, fill, snapshot
-from playfield.games.build import choose_workers, open_game
-from playfield.games.settings import Aids
-from playfield.games.transforms.base import Transform
-from playfield.games.transforms.episodes import AutoRestart
-from playfield.games.transforms.view import Viewed
+from playfield.policies.q import QPolicy
 
-_ADAM = DescentSettings(optimiser="adam", max_grad_norm=10.0)
+_ADAM = OptimSettings(optimiser="adam", max_grad_norm=10.0)
 _CPU = torch.device("cpu")
 _MOST_SIGNALS = 1_000_000
 
@@ -70,8 +70,8 @@ class Tamer:
     metric_names: tuple[str, ...] = ("loss", "good", "bad")
 
     def __init__(self, settings: TamerSettings, context: Context) -> None:
-        recipe, probe, self._view = context.recipe, context.probe, context.view
-        if context.coach is None or probe.spec.seats > 1 or context.copies > 1:
+        game_config, game_info, self._view = context.game_config, context.game_info, context.view
+        if context.coach is None or game_info.spec.seats > 1 or context.copies > 1:
             raise BadInputError(
                 "tamer learns one copy of a single-player game from a coach. "
                 "Run: playfield teach GAME"
@@ -97,34 +97,40 @@ class Tamer:
             load_what_fits(self._network, context.init)
         self._optimiser = Optimiser(self._network, _ADAM)
         with ExitStack() as stack:
-            self._coach: Coach = context.coach(recipe, probe, settings, context.seed)
+            self._coach: Coach = context.coach(game_config, game_info, settings, context.seed)
             drawn = not self._coach.scripted
-            workers = choose_workers(recipe, probe, 1, 1, render=drawn)
-            game: Game = stack.enter_context(open_game(recipe, probe, 1, workers, render=drawn))
+            workers = choose_workers(game_config, game_info, 1, 1, render=drawn)
+            game: Game = stack.enter_context(
+                open_game(game_config, game_info, 1, workers, render=drawn)
+            )
             self._game = _Watched(game)
             self._game.coach = self._coach
-            self._player = Player(
-                AutoRestart(Viewed(self._game, recipe.settings.view), context.seed, Aids())
+            self._runner = EnvRunner(
+                AutoReset(
+                    Preprocessed(self._game, game_config.settings.view),
+                    context.seed,
+                    TrainingWrappers(),
+                )
             )
             self._held = stack.pop_all()
-        self.spec = self._player.spec
+        self.spec = self._runner.spec
 
     def _values(self, seen: Arrays) -> torch.Tensor:
         rows = len(next(iter(seen.values())))
         blank = torch.zeros(rows, 0), torch.zeros(1, rows, dtype=torch.bool)
         return self._network.forward(to_torch(seen, _CPU), *blank)[0][..., 0]
 
-    def advance(self, done: float) -> Advance:
-        settings, player, menu = self._settings, self._player, self._network.menu
+    def advance(self, done: float) -> StepReport:
+        settings, runner, action_set = self._settings, self._runner, self._network.action_set
         with one_thread():
             with torch.no_grad():
                 self._network.inputs.observe(
-                    {name: part[None] for name, part in player.obs.items()}
+                    {name: part[None] for name, part in runner.obs.items()}
                 )
-                values = self._values(player.obs).numpy()
-            legal = menu.legal(player.facts.get("legal"), 1)
+                values = self._values(runner.obs).numpy()
+            legal = action_set.legal(runner.facts.get("legal"), 1)
             best = legal & (values == values[legal].max())
-            action = one_of(
+            action = sample_masked(
                 legal if self._rng.random() < settings.epsilon else best, self._rng.random(1)
             )
             self._store(int(action[0]))
@@ -132,12 +138,12 @@ class Tamer:
             heard = self._hold(action, values[0], began)
             metrics = self._learn(heard)
         good = int((self._signals[:, 1] > 0).sum())
-        advance = player.report(metrics | {"good": good, "bad": len(self._signals) - good})
+        advance = runner.report(metrics | {"good": good, "bad": len(self._signals) - good})
         return replace(advance, steps=1, finished=[(1, games) for _, games in advance.finished])
 
     def _store(self, action: int) -> None:
         slot = self._decisions % self._settings.remembered
-        for name, part in self._player.obs.items():
+        for name, part in self._runner.obs.items():
             self._seen[name][slot] = part[0]
         self._told["action"][slot], self._told["credit"][slot], self._told["sum"][slot] = (
             action,
@@ -151,7 +157,7 @@ class Tamer:
         settings, spoken_of = self._settings, np.zeros(0, int)
         for part in range(1, settings.hold + 1):
             step, clock = (
-                self._player.step(self._network.menu.rows[action]),
+                self._runner.step(self._network.action_set.rows[action]),
                 began + part / settings.hold / settings.pace,
             )
             for signal in self._coach.watch(self._game, self._game.latest, values, clock):
@@ -190,8 +196,8 @@ class Tamer:
         self._optimiser.step(loss, self._settings.lr)
         return {"loss": loss.item()}
 
-    def policy(self) -> ValuePolicy:
-        return ValuePolicy.frozen(self._view, self._network, self._settings.epsilon)
+    def policy(self) -> QPolicy:
+        return QPolicy.frozen(self._view, self._network, self._settings.epsilon)
 
     def files(self) -> dict[str, bytes]:
         rows = [
@@ -213,7 +219,7 @@ class Tamer:
             "decisions": self._decisions,
             "random": dict(self._rng.bit_generator.state),
             "coach": self._coach.state(),
-            "player": self._player.state(),
+            "player": self._runner.state(),
         }
 
     def restore(self, state: Tree) -> str | None:
@@ -224,7 +230,7 @@ class Tamer:
         fill(self._told, state["told"])
         self._rng.bit_generator.state = state["random"]
         self._coach.restore(state["coach"])
-        return self._player.restore(state["player"])
+        return self._runner.restore(state["player"])
 
     def close(self) -> None:
         self._held.close()

@@ -1,13 +1,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from playfield.agents.settings import ACTIVATION_HELP, QNetworkSettings, TowerSettings
 from playfield.core.errors import BadInputError
 from playfield.core.settings import as_values, parse, setting
+from playfield.nets.settings import ACTIVATION_HELP, QNetworkSettings, TorsoSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class TamerSettings(TowerSettings):
+class TamerSettings(TorsoSettings):
     activation: Literal["relu", "tanh"] = setting("relu", ACTIVATION_HELP)
     pace: float = setting(5.0, "Decisions a second.", 0.1, 1000)
     hold: int = setting(1, "Steps of the game for which each decision is held.", 1, 1000)
@@ -25,7 +25,7 @@ class TamerSettings(TowerSettings):
                 "tamer needs --algo.soonest below --algo.latest, and has no --algo.memory."
             )
 
-    def threads(self, cores: int, pictures: bool) -> int:
+    def threads(self, cores: int, images: bool) -> int:
         return 1
 
     @property
@@ -33,6 +33,6 @@ class TamerSettings(TowerSettings):
         values = as_values(self)
         return parse(
             QNetworkSettings,
-            {key: values[key] for key in TowerSettings.__dataclass_fields__},
+            {key: values[key] for key in TorsoSettings.__dataclass_fields__},
             "algo.",
         )

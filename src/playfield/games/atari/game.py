@@ -12,10 +12,10 @@ from playfield.core.spaces import ROOT
 from playfield.core.state import Tree, fill, snapshot
 from playfield.games.atari.cartridge import Cartridge
 from playfield.games.atari.screen import Screen
-from playfield.games.recipe import Order, Probe, Recipe
-from playfield.games.source import Marker, Source
-from playfield.games.transforms.frames import Chance
-from playfield.games.transforms.pictures import taps
+from playfield.games.config import BuildArgs, GameConfig, GameInfo
+from playfield.games.source import Heartbeat, Source
+from playfield.games.transforms.frame_skip import StickyRng
+from playfield.games.transforms.images import taps
 
 _KINDS = ("rgb", "grey", "palette", "ram")
 _PRESSES = "NOOP|UP|DOWN|LEFT|RIGHT|FIRE"
@@ -25,13 +25,16 @@ _FRAME_SECONDS = 1e-4
 _EMULATOR_BYTES = 3_000_000
 
 
-def _cartridges(recipe: Recipe) -> list[Cartridge]:
-    return [Cartridge(game, recipe.rules) for game in recipe.levels or (recipe.game.name,)]
+def _cartridges(game_config: GameConfig) -> list[Cartridge]:
+    return [
+        Cartridge(game, game_config.rules)
+        for game in game_config.levels or (game_config.game.name,)
+    ]
 
 
-def describe(recipe: Recipe) -> Probe:
-    kind, cartridges = recipe.observation(*_KINDS), _cartridges(recipe)
-    if len(cartridges) > 1 and not recipe.rules.full_actions:
+def describe(game_config: GameConfig) -> GameInfo:
+    kind, cartridges = game_config.observation(*_KINDS), _cartridges(game_config)
+    if len(cartridges) > 1 and not game_config.rules.full_actions:
         raise BadInputError(
             "Several Atari games share one action set: add --game.full-actions true."
         )
@@ -44,25 +47,25 @@ def describe(recipe: Recipe) -> Probe:
             )
     shape = {"rgb": (*screen, 3), "ram": (_RAM_BYTES,)}.get(kind, screen)
     spec = GameSpec(
-        name=recipe.game.name,
+        name=game_config.game.name,
         observation_space=spaces.Box(0, 255, shape, np.uint8),
         action_space=spaces.Discrete(len(cartridges[0].actions)),
         action_names=tuple("+".join(re.findall(_PRESSES, a.name)) for a in cartridges[0].actions),
         extras={"lives": np.int64},
-        levels=recipe.levels,
+        levels=game_config.levels,
         steps_per_second=_FRAMES_PER_SECOND,
     )
-    return Probe(
+    return GameInfo(
         spec=spec, step_seconds=_FRAME_SECONDS, copy_bytes=_EMULATOR_BYTES * len(cartridges)
     )
 
 
 class Atari(Source):
-    def __init__(self, order: Order, marker: Marker) -> None:
-        super().__init__(order, marker)
+    def __init__(self, order: BuildArgs, heartbeat: Heartbeat) -> None:
+        super().__init__(order, heartbeat)
         copies = self.spec.copies
-        self._kind = order.recipe.observation(*_KINDS)
-        self._cartridges = _cartridges(order.recipe)
+        self._kind = order.game_config.observation(*_KINDS)
+        self._cartridges = _cartridges(order.game_config)
         self._emulators: dict[int, ALEInterface] = {}
         height, width = self._cartridges[0].first_screen.shape
         self._taps = order.shrink and (
@@ -72,13 +75,13 @@ class Atari(Source):
         self._screens = [Screen(self._cartridges[0].palette) for _ in range(copies)]
         self._level = np.zeros(copies, np.int64)
         self._held = np.zeros(copies, np.int64)
-        self._chance = Chance(self.rules, copies)
+        self._sticky_rng = StickyRng(self.rules, copies)
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
         now = self.begin_reset(which)
-        noops = self._chance.restart(which, seeds)
+        noops = self._sticky_rng.restart(which, seeds)
         for i in np.flatnonzero(which).tolist():
-            self.marker.mark(i)
+            self.heartbeat.mark(i)
             ale, cartridge = self._insert(i, int(levels[i]))
             cartridge.restart(ale)
             opening = [Action.NOOP] * int(noops[i]) + self._serve(cartridge)
@@ -102,10 +105,10 @@ class Atari(Source):
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
         now = self.begin_step(active)
-        stuck = self._chance.stuck_frames(active).tolist()
+        stuck = self._sticky_rng.stuck_frames(active).tolist()
         chosen = actions[:, 0, 0].tolist()
         for i in np.flatnonzero(active).tolist():
-            self.marker.mark(i)
+            self.heartbeat.mark(i)
             self._move(i, chosen[i], stuck[i])
         return now.copy()
 
@@ -162,15 +165,15 @@ class Atari(Source):
         return self._emulators[i], self._cartridges[level]
 
     def render(self, copy: int) -> np.ndarray:
-        picture = np.empty((*self._cartridges[0].first_screen.shape, 3), np.uint8)
-        self._screens[copy].paint(picture)
-        return picture
+        image = np.empty((*self._cartridges[0].first_screen.shape, 3), np.uint8)
+        self._screens[copy].paint(image)
+        return image
 
     def ram(self, copy: int) -> np.ndarray:
         return self._emulators[copy].getRAM()
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        return {"held": self._held, "chance": self._chance.counters, **dict(self.now.arrays())}
+        return {"held": self._held, "chance": self._sticky_rng.counters, **dict(self.now.arrays())}
 
     def state(self) -> Tree:
         emulators = [
@@ -183,7 +186,7 @@ class Atari(Source):
 
     def restore(self, state: Tree) -> None:
         for i in range(self.spec.copies):
-            self.marker.mark(i)
+            self.heartbeat.mark(i)
             ale, cartridge = self._insert(i, int(state["level"][i]))
             alike = "stamps" not in state or state["stamps"][i] == cartridge.stamp
             if not (alike and _restored(ale, state["emulators"][i].tobytes())):

@@ -6,7 +6,7 @@ import numpy as np
 from ale_py import ALEInterface
 
 from playfield.core.jit import jit
-from playfield.games.transforms.pictures import Taps, luma, resample
+from playfield.games.transforms.images import Taps, luma, resample
 
 
 class Palette:

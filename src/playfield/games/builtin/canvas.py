@@ -37,5 +37,5 @@ class Canvas:
         ends = [self._place(start), self._place(end)]
         self._pen.line(ends, fill=colour, width=round(width * self._scale))
 
-    def picture(self) -> np.ndarray:
+    def image(self) -> np.ndarray:
         return np.array(self._image.reduce(_OVERSAMPLING))

@@ -14,31 +14,31 @@ from playfield.core.settings import as_values, parse
 from playfield.core.state import Tree, fill, snapshot
 from playfield.games.builtin.kernel import Kernel, Observation
 from playfield.games.builtin.registry import kernel_of
-from playfield.games.recipe import Order, Probe, Recipe
-from playfield.games.source import Marker, Source
+from playfield.games.config import BuildArgs, GameConfig, GameInfo
+from playfield.games.source import Heartbeat, Source
 
 
-def _kernel(recipe: Recipe) -> tuple[Kernel, Observation]:
-    kernel = kernel_of(recipe.game.name)
-    return kernel, kernel.observations[recipe.observation(*kernel.observations)]
+def _kernel(game_config: GameConfig) -> tuple[Kernel, Observation]:
+    kernel = kernel_of(game_config.game.name)
+    return kernel, kernel.observations[game_config.observation(*kernel.observations)]
 
 
-def _options(kernel: Kernel, recipe: Recipe) -> dict[str, Any]:
+def _options(kernel: Kernel, game_config: GameConfig) -> dict[str, Any]:
     known = kernel.options.__dataclass_fields__
-    for key in recipe.rules.arg:
+    for key in game_config.rules.arg:
         if key not in known:
             cure = f"It takes {', '.join(known)}." if known else "Leave out --game.arg."
-            raise BadInputError(f"{recipe.game.name} has no argument '{key}'. {cure}")
-    return as_values(parse(kernel.options, recipe.rules.arg, "game.arg "))
+            raise BadInputError(f"{game_config.game.name} has no argument '{key}'. {cure}")
+    return as_values(parse(kernel.options, game_config.rules.arg, "game.arg "))
 
 
-def describe(recipe: Recipe) -> Probe:
-    kernel, observation = _kernel(recipe)
-    sample = kernel.allocate(1, **_options(kernel, recipe))
+def describe(game_config: GameConfig) -> GameInfo:
+    kernel, observation = _kernel(game_config)
+    sample = kernel.allocate(1, **_options(kernel, game_config))
     ranking = ("standing",) if hasattr(sample, "standing") else ()
     pad, options = ((), kernel.actions) if isinstance(kernel.actions, int) else (kernel.actions, 0)
     spec = GameSpec(
-        name=recipe.game.name,
+        name=game_config.game.name,
         observation_space=observation.space,
         action_space=spaces.MultiBinary(len(pad)) if pad else spaces.Discrete(options),
         buttons=pad,
@@ -50,11 +50,11 @@ def describe(recipe: Recipe) -> Probe:
         objectives=kernel.objectives,
         extras=dict.fromkeys(kernel.metrics + ranking, np.float64),
         metrics=kernel.metrics,
-        levels=recipe.levels,
+        levels=game_config.levels,
         max_steps=kernel.max_steps,
         steps_per_second=kernel.steps_per_second,
     )
-    return Probe(spec=spec, copy_bytes=sum(array.nbytes for array in sample))
+    return GameInfo(spec=spec, copy_bytes=sum(array.nbytes for array in sample))
 
 
 def _squeeze(array: np.ndarray) -> np.ndarray:
@@ -63,11 +63,11 @@ def _squeeze(array: np.ndarray) -> np.ndarray:
 
 
 class BuiltIn(Source):
-    def __init__(self, order: Order, marker: Marker) -> None:
-        super().__init__(order, marker)
-        kernel, self._observation = _kernel(order.recipe)
+    def __init__(self, order: BuildArgs, heartbeat: Heartbeat) -> None:
+        super().__init__(order, heartbeat)
+        kernel, self._observation = _kernel(order.game_config)
         self._kernel = kernel
-        self._state = kernel.allocate(self.spec.copies, **_options(kernel, order.recipe))
+        self._state = kernel.allocate(self.spec.copies, **_options(kernel, order.game_config))
         self._shown = [part if kernel.seats > 1 else part[:, 0] for part in self.now.obs.values()]
         self._stale = np.zeros(self.spec.copies, bool)
         self.levels: Sequence[Any] = ()
@@ -103,10 +103,10 @@ class BuiltIn(Source):
             )
 
     def _observe(self, which: np.ndarray) -> Step:
-        self.marker.mark(0)
+        self.heartbeat.mark(0)
         now, state = self.now, self._state
         self._stale |= which
-        if not self.hurried:
+        if not self.skip_obs:
             self._observation.fill(state, self._stale, *self._shown)
             self._stale[:] = False
         if self.spec.seats > 1:
@@ -115,7 +115,7 @@ class BuiltIn(Source):
             now.legal[:] = state.legal
         for name, values in now.extras.items():
             values[:] = getattr(state, name)
-        return (replace(now, obs={}) if self.hurried else now).copy()
+        return (replace(now, obs={}) if self.skip_obs else now).copy()
 
     def render(self, copy: int) -> np.ndarray:
         return self._kernel.draw(self._state, copy)

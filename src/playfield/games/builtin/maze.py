@@ -65,7 +65,7 @@ def draw(state: Maze, copy: int) -> np.ndarray:
         canvas.box(centre, ((right - left) / 2, (top - bottom) / 2), "#334155")
     canvas.disc((GOAL[0], -GOAL[1]), GOAL_RADIUS, "#86efac")
     canvas.disc((state.x[copy], -state.y[copy]), 0.2, "#2563eb")
-    return canvas.picture()
+    return canvas.image()
 
 
 KERNEL = Kernel(

@@ -10,26 +10,26 @@ from playfield.core import limits
 from playfield.core.errors import CannotRestoreError, GameError, missing_extra
 from playfield.core.game import Step
 from playfield.core.state import Tree
+from playfield.games.config import BuildArgs
 from playfield.games.gym.dialects import Environment, Info
 from playfield.games.gym.making import make_environment, own_factory
 from playfield.games.gym.masks import refuse_late_mask
-from playfield.games.gym.results import blame, picture_of, write, write_observation
-from playfield.games.recipe import Order
-from playfield.games.source import Marker, Source
+from playfield.games.gym.results import blame, image_of, write, write_observation
+from playfield.games.source import Heartbeat, Source
 
 
 class Copies(Source):
     dialect: type[Environment] = Environment
 
-    def __init__(self, order: Order, marker: Marker, first_env: Any = None) -> None:
+    def __init__(self, order: BuildArgs, heartbeat: Heartbeat, first_env: Any = None) -> None:
         """Each environment is made at its first reset, as its constructor may need a seed too."""
-        super().__init__(order, marker)
+        super().__init__(order, heartbeat)
         copies, self._order = self.spec.copies, order
         self._envs: dict[int, Any] = {}
         self._seeds = np.zeros(copies, np.uint32)
         self._actions: list[list[np.ndarray]] = [[] for _ in range(copies)]
         self._scores = np.zeros(copies)
-        self._factory = own_factory(order.recipe.game)
+        self._factory = own_factory(order.game_config.game)
         if first_env is not None:
             self._add(0, first_env)
 
@@ -59,19 +59,19 @@ class Copies(Source):
         return now.copy()
 
     def _restart(self, i: int) -> None:
-        self.marker.mark(i)
+        self.heartbeat.mark(i)
         self._actions[i] = []
         try:
             if i not in self._envs:
                 order = self._order
-                self._add(i, make_environment(order.recipe, order.render, int(self._seeds[i])))
-                self.marker.mark(i)
+                self._add(i, make_environment(order.game_config, order.render, int(self._seeds[i])))
+                self.heartbeat.mark(i)
             self._begin(i, int(self._seeds[i]))
         except (Exception, SystemExit) as error:
             raise blame(error, i) from error
 
     def _move(self, i: int, row: np.ndarray) -> None:
-        self.marker.mark(i)
+        self.heartbeat.mark(i)
         if len(self._actions[i]) <= limits.REPLAYED_ACTIONS:
             self._actions[i].append(row.copy())
         try:
@@ -113,11 +113,11 @@ class Copies(Source):
             now.legal[i, seat] = True
 
     def render(self, copy: int) -> np.ndarray:
-        self.marker.mark(copy)
+        self.heartbeat.mark(copy)
         if copy not in self._envs:
             raise GameError("it has no game to draw before its first reset.", copy)
         try:
-            return picture_of(self._envs[copy].render(), self.now, self.spec, copy)
+            return image_of(self._envs[copy].render(), self.now, self.spec, copy)
         except DependencyNotInstalled as error:  # Gymnasium's own games draw with pygame
             raise missing_extra(f"Drawing {self.spec.name}", "classic") from error
         except Exception as error:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from playfield.games.gym.reachable import GLOBALS, find_generators
-from playfield.games.source import Marker
+from playfield.games.source import Heartbeat
 
 T = TypeVar("T")
 
@@ -142,7 +142,7 @@ class Generators:
         """Those that the game's code names, and that other copies draw from too."""
         self._searched = False
         # The user's own program must find its generators as it left them.
-        self._gives_back = Marker.watched is None
+        self._gives_back = Heartbeat.watched is None
 
     def reset(self, seed: int, reset: Callable[[], T]) -> T:
         if not self._searched:

@@ -1,4 +1,4 @@
-"""Building one environment from a recipe."""
+"""Building one environment from its config."""
 
 import functools
 import warnings
@@ -9,28 +9,28 @@ import gymnasium
 from playfield.core import usercode
 from playfield.core.errors import BadInputError, missing_extra
 from playfield.games import names
+from playfield.games.config import GameConfig, GameName
 from playfield.games.gym.dialects import accepts, accepts_any
 from playfield.games.gym.generators import seeded_globals
 from playfield.games.gym.registrations import registered_factory
 from playfield.games.gym.wrappers import lift_time_limit
-from playfield.games.recipe import GameName, Recipe
 from playfield.games.zoo import catalogue
 
 _EXTRAS = {"box2d": "box2d", "mujoco": "mujoco"}
 
 
-def make_environment(recipe: Recipe, render: bool = False, seed: int = 0) -> Any:
+def make_environment(game_config: GameConfig, render: bool = False, seed: int = 0) -> Any:
     """`seed` is for a constructor that draws from the global generators."""
-    game, arguments = recipe.game, dict(recipe.rules.arg)
+    game, arguments = game_config.game, dict(game_config.rules.arg)
     if game.group != "minigrid":
-        recipe.observation("default")
+        game_config.observation("default")
     if game.family == "envpool":
         from playfield.games.gym.envpool import EnvPoolCopy
 
         return EnvPoolCopy(game.name.removeprefix("envpool:"), arguments, render)
     drawing = {"render_mode": "rgb_array"} | arguments if render else arguments
     if game.family == "gymnasium":
-        return _registered(recipe, drawing)
+        return _registered(game_config, drawing)
     if game.family == "pettingzoo":
         return _construct(catalogue.maker(game.name), drawing, game.name)
     factory = own_factory(game)
@@ -39,7 +39,7 @@ def make_environment(recipe: Recipe, render: bool = False, seed: int = 0) -> Any
     with seeded_globals(seed):
         make = functools.partial(_construct, factory, arguments, game.name)
         env = game.registrations.making(make) if game.registrations else make()
-    if recipe.rules.max_steps:  # the referee applies it, so that it can lengthen a game too
+    if game_config.rules.max_steps:  # EpisodeStats applies it, so that it can lengthen a game too
         lift_time_limit(env)
     return env
 
@@ -68,9 +68,9 @@ def _passes_on_render_mode(factory: Any) -> bool:
     return False
 
 
-def _registered(recipe: Recipe, arguments: dict[str, Any]) -> Any:
-    name, group = recipe.game.name, recipe.game.group
-    # The referee applies the time limit, so that --game.max-steps can lengthen it too.
+def _registered(game_config: GameConfig, arguments: dict[str, Any]) -> Any:
+    name, group = game_config.game.name, game_config.game.group
+    # EpisodeStats applies the time limit, so that --game.max-steps can lengthen it too.
     factory = functools.partial(gymnasium.make, name, -1, disable_env_checker=True)
     try:
         names.look_up(name)  # a worker has yet to import the package that registers it
@@ -86,13 +86,17 @@ def _registered(recipe: Recipe, arguments: dict[str, Any]) -> Any:
             ) from error
         raise
     except (AssertionError, ValueError, TypeError, KeyError, OSError) as error:
-        if recipe.rules.arg:
+        if game_config.rules.arg:
             raise BadInputError(f"{name} refused its --game.arg: {error!r}") from None
         raise
     if group == "minigrid":
         from playfield.games.gym.minigrid import WholeMap, declare_codes
 
-        return WholeMap(env) if recipe.observation("state", "map") == "map" else declare_codes(env)
+        return (
+            WholeMap(env)
+            if game_config.observation("state", "map") == "map"
+            else declare_codes(env)
+        )
     return env
 
 

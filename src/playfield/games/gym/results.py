@@ -98,44 +98,44 @@ def cast(given: np.ndarray, dtype: np.dtype, what: str) -> np.ndarray:
     return stored
 
 
-def picture_of(drawn: Any, now: Step, spec: GameSpec, copy: int) -> np.ndarray:
+def image_of(drawn: Any, now: Step, spec: GameSpec, copy: int) -> np.ndarray:
     """What the environment drew, or failing that, the picture in its observation."""
-    if (picture := as_picture(drawn)) is None:
-        from playfield.games.transforms.pictures import find_pictures  # numba is slow to load
+    if (image := as_image(drawn)) is None:
+        from playfield.games.transforms.images import find_images  # numba is slow to load
 
-        for name, found in find_pictures(spec.parts).items():
-            picture = _as_rgb(found.standard(now.obs[name][copy, :1])[0])
+        for name, found in find_images(spec.parts).items():
+            image = _as_rgb(found.standard(now.obs[name][copy, :1])[0])
             break
         else:
             raise GameError(
                 "it draws no picture. Let it take render_mode='rgb_array', and return an RGB "
                 "array from render()."
             )
-    return picture
+    return image
 
 
-def as_picture(drawn: Any) -> np.ndarray | None:
+def as_image(drawn: Any) -> np.ndarray | None:
     """uint8 [height, width, 3] from an array, a PIL image or a pygame Surface; otherwise None."""
     if hasattr(drawn, "get_view"):
         import pygame
 
         drawn = pygame.surfarray.array3d(drawn).swapaxes(0, 1)
     try:
-        picture = np.asarray(drawn)
+        image = np.asarray(drawn)
     except ValueError:
         return None
-    if picture.dtype.kind not in "biuf" or not 2 <= picture.ndim <= 4 or not picture.size:
+    if image.dtype.kind not in "biuf" or not 2 <= image.ndim <= 4 or not image.size:
         return None
-    picture = np.atleast_3d(picture[-1] if picture.ndim == 4 else picture)  # the latest of a list
-    if len(picture) in (1, 3, 4) and picture.shape[2] > 4:
-        picture = picture.transpose(1, 2, 0)
-    if picture.dtype != np.uint8:
-        picture = np.nan_to_num(picture)
+    image = np.atleast_3d(image[-1] if image.ndim == 4 else image)  # the latest of a list
+    if len(image) in (1, 3, 4) and image.shape[2] > 4:
+        image = image.transpose(1, 2, 0)
+    if image.dtype != np.uint8:
+        image = np.nan_to_num(image)
         # Floats run from 0 to 1, give or take a rounding error, unless they are plainly larger.
-        scale = 255.0 if picture.dtype.kind in "bf" and picture.max() < 1.5 else 1.0
-        picture = (picture * scale).round().clip(0, 255).astype(np.uint8)
-    return _as_rgb(picture)
+        scale = 255.0 if image.dtype.kind in "bf" and image.max() < 1.5 else 1.0
+        image = (image * scale).round().clip(0, 255).astype(np.uint8)
+    return _as_rgb(image)
 
 
-def _as_rgb(picture: np.ndarray) -> np.ndarray:
-    return picture[..., :3] if picture.shape[2] >= 3 else picture[..., [0, 0, 0]]
+def _as_rgb(image: np.ndarray) -> np.ndarray:
+    return image[..., :3] if image.shape[2] >= 3 else image[..., [0, 0, 0]]

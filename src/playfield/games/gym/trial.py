@@ -10,11 +10,11 @@ from gymnasium import Space, spaces
 
 from playfield.core.errors import GameError
 from playfield.core.game import GameSpec, Step
-from playfield.core.seeding import Streams, derive
+from playfield.core.seeding import PerRowRng, derive
 from playfield.core.spaces import with_leaves
+from playfield.games.config import GameConfig, GameInfo
 from playfield.games.gym.copies import Copies
 from playfield.games.gym.vector import Vector
-from playfield.games.recipe import Probe, Recipe
 from playfield.games.zoo.source import ZooCopies
 
 _STEPS = 8
@@ -28,9 +28,9 @@ def _widened(space: Space[Any]) -> Space[Any]:
     return space
 
 
-def trial_spec(recipe: Recipe, spec: GameSpec) -> GameSpec:
+def trial_spec(game_config: GameConfig, spec: GameSpec) -> GameSpec:
     """With room for all that the game might turn out to show."""
-    if recipe.game.family == "user":
+    if game_config.game.family == "user":
         wide = {name: _widened(part) for name, part in spec.parts.items()}
         spec = replace(spec, observation_space=with_leaves(spec.observation_space, wide))
     return replace(
@@ -42,13 +42,19 @@ def trial_spec(recipe: Recipe, spec: GameSpec) -> GameSpec:
 
 
 class Trial:
-    def __init__(self, recipe: Recipe, probe: Probe, source: Copies | Vector) -> None:
-        self._probe, self._source, self._own = probe, source, recipe.game.family == "user"
+    def __init__(
+        self, game_config: GameConfig, game_info: GameInfo, source: Copies | Vector
+    ) -> None:
+        self._game_info, self._source, self._own = (
+            game_info,
+            source,
+            game_config.game.family == "user",
+        )
         self._steps: list[Step] = []
         self._everyone = np.ones(source.spec.copies, bool)
         self._has_lives = False
 
-    def reset(self) -> Probe:
+    def reset(self) -> GameInfo:
         if (lives := self._source.now.extras.get("lives")) is not None:
             lives.fill(_NO_LIVES)
         zeros = np.zeros(len(self._everyone), np.uint64)
@@ -56,10 +62,10 @@ class Trial:
         self._has_lives = lives is not None and lives[0] != _NO_LIVES
         return self._findings()
 
-    def play(self) -> Probe:
+    def play(self) -> GameInfo:
         source, spec, now = self._source, self._source.spec, self._steps[0]
         rows = self._everyone.repeat(spec.seats)
-        streams, seconds = Streams(derive(0, "trial", len(rows))), []
+        streams, seconds = PerRowRng(derive(0, "trial", len(rows))), []
         with suppress(GameError):  # the real copies will meet it too, and say at which step
             for _ in range(_STEPS_WITH_SEATS if self._own and spec.seats > 1 else _STEPS):
                 legal = None if now.legal is None else np.concatenate(now.legal)
@@ -79,8 +85,8 @@ class Trial:
         own_seconds = max(0.0, float(np.median(seconds)) - (time.perf_counter() - start))
         return replace(self._findings(), step_seconds=own_seconds)
 
-    def _findings(self) -> Probe:
-        source, spec = self._source, self._probe.spec
+    def _findings(self) -> GameInfo:
+        source, spec = self._source, self._game_info.spec
         wide = {
             name: _widened(part)
             for name, part in spec.parts.items()
@@ -95,7 +101,7 @@ class Trial:
         )
         if isinstance(source, Vector) and not spec.max_steps:
             spec = replace(spec, max_steps=source.time_limit)
-        return replace(self._probe, spec=spec)
+        return replace(self._game_info, spec=spec)
 
 
 def _loses_information(seen: np.ndarray, space: Space[Any]) -> bool:

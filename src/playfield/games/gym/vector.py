@@ -10,14 +10,14 @@ from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 from playfield.core.errors import CannotRestoreError
 from playfield.core.game import Step
 from playfield.core.state import Tree
+from playfield.games.config import BuildArgs
 from playfield.games.gym import dialects, subenvs
 from playfield.games.gym.generators import Generators
 from playfield.games.gym.making import make_environment
 from playfield.games.gym.masks import SUB_ENV_MASK, VectorMasks, refuse_late_mask
-from playfield.games.gym.results import blame, picture_of, write, write_observation
+from playfield.games.gym.results import blame, image_of, write, write_observation
 from playfield.games.gym.wrappers import layers_of, metadata_of
-from playfield.games.recipe import Order
-from playfield.games.source import Marker, Source
+from playfield.games.source import Heartbeat, Source
 
 _SEEDS = 2**31
 """Simulators keep a seed in a C int, after adding each copy's index to it."""
@@ -45,10 +45,10 @@ class Vector(Source):
     fresh and not moved, so that no learner takes it for a transition.
     """
 
-    def __init__(self, order: Order, marker: Marker, env: Any = None) -> None:
-        super().__init__(order, marker)
+    def __init__(self, order: BuildArgs, heartbeat: Heartbeat, env: Any = None) -> None:
+        super().__init__(order, heartbeat)
         try:
-            self._env = make_environment(order.recipe, order.render) if env is None else env
+            self._env = make_environment(order.game_config, order.render) if env is None else env
             limit = subenvs.attach(self._env, self.spec)
         except (Exception, SystemExit) as error:
             raise blame(error, None) from error
@@ -68,7 +68,7 @@ class Vector(Source):
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
         now = self.begin_reset(which)
-        self.marker.mark(0)
+        self.heartbeat.mark(0)
         try:
             if which.all() or (self.spec.early_reset and which.any()):
                 self._restart(which, (seeds % (_SEEDS - len(seeds))).tolist())
@@ -111,7 +111,7 @@ class Vector(Source):
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
         now, env = self.begin_step(active & ~self._awaited), self._env
         now.fresh[:], self._awaited[:], now.to_act[:] = self._awaited, False, True
-        self.marker.mark(0)
+        self.heartbeat.mark(0)
         try:
             if self._mode == AutoresetMode.DISABLED and self._over.any():
                 self._restart(self._over, [0] * len(active))  # or it would refuse to step
@@ -153,11 +153,11 @@ class Vector(Source):
             self.now.legal[i] = final_info[SUB_ENV_MASK][i] if known else True
 
     def render(self, copy: int) -> np.ndarray:
-        self.marker.mark(0)
+        self.heartbeat.mark(0)
         drawn = None
         if getattr(self._env, "render_mode", None) == "rgb_array":
             drawn = self._env.render()[copy]
-        return picture_of(drawn, self.now, self.spec, copy)
+        return image_of(drawn, self.now, self.spec, copy)
 
     def state(self) -> Tree:
         return {}

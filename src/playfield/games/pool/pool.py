@@ -9,12 +9,12 @@ import numpy as np
 from playfield.core.errors import CannotRestoreError, GameError
 from playfield.core.game import Game, Step
 from playfield.core.state import Tree, join_rows, split_rows, take_rows
-from playfield.games.pool.crew import Crew
-from playfield.games.recipe import Order
+from playfield.games.config import BuildArgs
+from playfield.games.pool.group import WorkerGroup
 
 
 class Pool(Game):
-    def __init__(self, order: Order, workers: int, at_once: Callable[[], int]) -> None:
+    def __init__(self, order: BuildArgs, workers: int, at_once: Callable[[], int]) -> None:
         """`at_once` says how many of the workers may run just now."""
         self.spec = spec = order.spec
         self._at_once = at_once
@@ -24,9 +24,11 @@ class Pool(Game):
             name: ((spec.copies, *row.shape[1:]), row.dtype)
             for name, row in Step.blank(replace(spec, copies=1)).arrays()
         }
-        self._crew = Crew(workers, layout, order.recipe.settings.hosting.timeout, order.render)
+        self._group = WorkerGroup(
+            workers, layout, order.game_config.settings.vector.timeout, order.render
+        )
 
-        def share(rows: slice) -> tuple[Order, slice]:
+        def share(rows: slice) -> tuple[BuildArgs, slice]:
             return replace(order, spec=replace(spec, copies=rows.stop - rows.start)), rows
 
         try:
@@ -51,7 +53,7 @@ class Pool(Game):
 
     def _ask_about(self, copy: int, method: str) -> Any:
         number = next(i for i, rows in enumerate(self._rows) if copy < rows.stop)
-        self._crew.send(number, method, copy - self._rows[number].start)
+        self._group.send(number, method, copy - self._rows[number].start)
         return self._receive(number)
 
     def state(self) -> Tree:
@@ -63,16 +65,16 @@ class Pool(Game):
         self._everyone("restore", lambda rows: (take_rows(state, rows),))
 
     def close(self) -> None:
-        self._crew.close()
+        self._group.close()
 
     def _collect(self) -> Step:
-        return Step.from_arrays({name: array.copy() for name, array in self._crew.arrays.items()})
+        return Step.from_arrays({name: array.copy() for name, array in self._group.arrays.items()})
 
     def _everyone(self, method: str, arguments: Callable[[slice], tuple[Any, ...]]) -> list[Any]:
         replies, beyond_restoring, sent = [], None, 0
         for number in range(len(self._rows)):
             while sent < min(len(self._rows), number + self._at_once()):
-                self._crew.send(sent, method, *arguments(self._rows[sent]))
+                self._group.send(sent, method, *arguments(self._rows[sent]))
                 sent += 1
             try:
                 replies.append(self._receive(number))
@@ -84,7 +86,7 @@ class Pool(Game):
 
     def _receive(self, number: int) -> Any:
         try:
-            return self._crew.receive(number)
+            return self._group.receive(number)
         except GameError as error:
             known = self.spec.independent and error.copy is not None
             copy = self._rows[number].start + (error.copy or 0) if known else None

@@ -23,15 +23,15 @@ from playfield.core.errors import GameError, PlayfieldError
 from playfield.core.game import Game, Step
 from playfield.core.state import Tree
 from playfield.games import local
+from playfield.games.config import BuildArgs
 from playfield.games.pool.memory import SharedArrays
-from playfield.games.recipe import Order
-from playfield.games.source import Marker
+from playfield.games.source import Heartbeat
 
 MARKERS = "$markers"
 _PR_SET_PDEATHSIG = 1
 
 
-class Host:
+class WorkerServer:
     """The calls that a parent can make."""
 
     def __init__(self) -> None:
@@ -41,11 +41,11 @@ class Host:
 
     def attach(self, shared: SharedArrays, number: int) -> None:
         self._arrays = shared.attach()
-        Marker.watched = self._arrays.pop(MARKERS)[number]
+        Heartbeat.watched = self._arrays.pop(MARKERS)[number]
 
-    def make(self, order: Order, rows: slice) -> None:
+    def make(self, order: BuildArgs, rows: slice) -> None:
         self._arrays = {name: array[rows] for name, array in self._arrays.items()}
-        self._game = local.make(order, Marker())
+        self._game = local.make(order, Heartbeat())
 
     @property
     def game(self) -> Game:
@@ -84,7 +84,7 @@ class Host:
 
 
 def _serve(calls: BinaryIO, replies: BinaryIO) -> None:
-    host = Host()
+    host = WorkerServer()
     while calls.peek(1):  # type: ignore[attr-defined]
         reply: Any
         try:

@@ -6,9 +6,9 @@ import numpy as np
 
 from playfield.core.errors import BadInputError
 from playfield.core.game import Game, Step
-from playfield.games.settings import Aids
+from playfield.games.settings import TrainingWrappers
 from playfield.games.transforms.base import Transform
-from playfield.games.transforms.pictures import find_pictures, shrink, taps
+from playfield.games.transforms.images import find_images, shrink, taps
 
 _FURTHEST_POSITION = 2**15
 _SIDE = 42
@@ -17,11 +17,13 @@ _SIDE = 42
 class _Bonus(Transform):
     """Counts outlive games. Each game's total bonus is reported beside its raw score."""
 
-    def __init__(self, inner: Game, aids: Aids, name: str, counts: tuple[int, ...]) -> None:
+    def __init__(
+        self, inner: Game, wrappers: TrainingWrappers, name: str, counts: tuple[int, ...]
+    ) -> None:
         super().__init__(inner)
-        self._name, self._size = name, getattr(aids, name)
+        self._name, self._size = name, getattr(wrappers, name)
         self.spec = replace(self.spec, metrics=(*self.spec.metrics, name))
-        tables = max(1, len(self.spec.levels)) if aids.bonus_per_level else 1
+        tables = max(1, len(self.spec.levels)) if wrappers.bonus_per_level else 1
         self._counts = self.remember("counts", np.zeros((tables, *counts), np.int64))
         self._total = self.remember("total", np.zeros(self.spec.copies))
 
@@ -43,8 +45,8 @@ class _Bonus(Transform):
 class PositionBonus(_Bonus):
     """The position is the raw score so far, which in a side-scroller is the distance run."""
 
-    def __init__(self, inner: Game, aids: Aids) -> None:
-        super().__init__(inner, aids, "position_bonus", (2 * _FURTHEST_POSITION + 1,))
+    def __init__(self, inner: Game, wrappers: TrainingWrappers) -> None:
+        super().__init__(inner, wrappers, "position_bonus", (2 * _FURTHEST_POSITION + 1,))
 
     def visit(self, step: Step, table: np.ndarray) -> np.ndarray:
         position = step.extras["score"][step.moved].clip(-_FURTHEST_POSITION, _FURTHEST_POSITION)
@@ -57,20 +59,20 @@ class PositionBonus(_Bonus):
 class PixelBonus(_Bonus):
     """A pseudo-count (Bellemare et al. 2016) from one histogram for each pixel of a grey frame."""
 
-    def __init__(self, inner: Game, aids: Aids, layout: str) -> None:
-        super().__init__(inner, aids, "pixel_bonus", (_SIDE * _SIDE, 256))
-        pictures = find_pictures(self.spec.parts, layout)
-        if not pictures:
+    def __init__(self, inner: Game, wrappers: TrainingWrappers, layout: str) -> None:
+        super().__init__(inner, wrappers, "pixel_bonus", (_SIDE * _SIDE, 256))
+        images = find_images(self.spec.parts, layout)
+        if not images:
             raise BadInputError(f"{self.spec.name} shows no picture. Leave out --game.pixel-bonus.")
-        self._part, self._format = next(iter(pictures.items()))
+        self._part, self._format = next(iter(images.items()))
         self._taps = taps(self._format.height, _SIDE), taps(self._format.width, _SIDE)
 
     def visit(self, step: Step, table: np.ndarray) -> np.ndarray:
-        pictures = self._format.standard(step.obs[self._part][step.moved, 0])
+        images = self._format.standard(step.obs[self._part][step.moved, 0])
         if self._format.channels != 3:
-            pictures = pictures.mean(axis=3, keepdims=True).astype(np.uint8)
-        small = np.empty((len(pictures), _SIDE, _SIDE, 1), np.uint8)
-        shrink(pictures, np.ones(len(pictures), bool), *self._taps, small)
+            images = images.mean(axis=3, keepdims=True).astype(np.uint8)
+        small = np.empty((len(images), _SIDE, _SIDE, 1), np.uint8)
+        shrink(images, np.ones(len(images), bool), *self._taps, small)
         bins = (table[:, None], np.arange(_SIDE * _SIDE), small.reshape(-1, _SIDE * _SIDE))
         before = pseudo_count(self._counts[bins], self._counts[table, 0].sum(axis=1))
         np.add.at(self._counts, bins, 1)

@@ -8,7 +8,7 @@ from gymnasium import Space, spaces
 from playfield.core.errors import BadInputError, did_you_mean
 from playfield.core.spaces import categories
 from playfield.games.settings import ViewSettings
-from playfield.games.transforms.pictures import PictureFormat
+from playfield.games.transforms.images import ImageFormat
 
 Parts = Mapping[str, Space[Any]]
 
@@ -59,12 +59,12 @@ def _named(parts: Parts, settings: ViewSettings) -> dict[str, str]:
 def _usual(part: Space[Any], settings: ViewSettings) -> str:
     if not isinstance(part, spaces.Box | spaces.MultiBinary):
         return "categories"
-    if (picture := PictureFormat.of(part, settings.layout)) is None:
+    if (image := ImageFormat.of(part, settings.layout)) is None:
         return "numbers"
-    if picture.space.dtype.kind != "f":
+    if image.space.dtype.kind != "f":
         return "picture"
     # Rounding to shades would lose small differences, so only a view that merges pixels may.
-    shrunk = 0 < settings.fit < max(picture.height, picture.width)
+    shrunk = 0 < settings.fit < max(image.height, image.width)
     if shrunk or settings.grey or settings.width or settings.height or settings.crop:
         return "picture"
     return "numbers" if settings.flatten else "heatmap"
@@ -73,7 +73,7 @@ def _usual(part: Space[Any], settings: ViewSettings) -> str:
 def can_read(part: Space[Any], reading: str, layout: str) -> bool:
     axes = len(part.shape or ())
     if reading == "picture":
-        return PictureFormat.of(part, layout) is not None
+        return ImageFormat.of(part, layout) is not None
     if reading in ("planes", "heatmap"):
         return 2 <= axes <= 4
     if reading not in ("categories", "codes"):

@@ -8,7 +8,7 @@ from playfield.core import usercode
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.game import Arrays, Game, Step
 from playfield.core.spaces import join
-from playfield.games.settings import Aids
+from playfield.games.settings import TrainingWrappers
 from playfield.games.transforms.base import Transform
 
 
@@ -101,34 +101,34 @@ class ProgressBonus(Transform):
 class Rescale(Transform):
     """The death penalty, clipping and scaling, in that order."""
 
-    def __init__(self, inner: Game, aids: Aids) -> None:
+    def __init__(self, inner: Game, wrappers: TrainingWrappers) -> None:
         super().__init__(inner)
-        self._aids = aids
+        self._wrappers = wrappers
         levels = self.spec.levels or (self.spec.name,)
         self._scales = np.array(
-            [1 if name in aids.unscaled else aids.reward_scale for name in levels]
+            [1 if name in wrappers.unscaled else wrappers.reward_scale for name in levels]
         )
 
     def after(self, step: Step) -> Step:
-        if self._aids.death_penalty:
+        if self._wrappers.death_penalty:
             step.reward[step.extras["life_lost"][:, None] | step.terminated] = -1
-        if self._aids.reward_clip == "sign":
+        if self._wrappers.reward_clip == "sign":
             step.reward = np.sign(step.reward)
-        elif self._aids.reward_clip == "clamp":
+        elif self._wrappers.reward_clip == "clamp":
             step.reward = step.reward.clip(-1, 1)
         step.reward *= self._scales[step.extras["level"], None, None]
         return step
 
 
-def with_reward_aids(game: Game, aids: Aids) -> Game:
-    if aids.weights:
-        game = WeightedSum(game, aids.weights)
-    if aids.shaping:
-        game = Shaping(game, aids.shaping)
-    if aids.progress_bonus:
-        game = ProgressBonus(game, aids.progress_bonus)
-    if aids.allow_backtracking:
+def with_reward_wrappers(game: Game, wrappers: TrainingWrappers) -> Game:
+    if wrappers.weights:
+        game = WeightedSum(game, wrappers.weights)
+    if wrappers.shaping:
+        game = Shaping(game, wrappers.shaping)
+    if wrappers.progress_bonus:
+        game = ProgressBonus(game, wrappers.progress_bonus)
+    if wrappers.allow_backtracking:
         game = AllowBacktracking(game)
-    if aids.death_penalty or aids.reward_clip != "none" or aids.reward_scale != 1:
-        game = Rescale(game, aids)
+    if wrappers.death_penalty or wrappers.reward_clip != "none" or wrappers.reward_scale != 1:
+        game = Rescale(game, wrappers)
     return game

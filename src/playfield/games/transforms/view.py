@@ -13,19 +13,19 @@ from playfield.core.spaces import ROOT
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.base import Transform
 from playfield.games.transforms.buttons import press_table
-from playfield.games.transforms.lenses import lens_for, numbers
+from playfield.games.transforms.encoders import encoder_for, numbers
 from playfield.games.transforms.readings import readings
 
 _ACTION, _HEADING = "$action", "$heading"
 PREVIOUS = "$previous"
 
 
-def _outlook_of(spec: GameSpec) -> Any:
+def _egocentric_view(spec: GameSpec) -> Any:
     if spec.name != "hungry-geese":
         raise BadInputError("--game.egocentric is only for hungry-geese. Leave it out.")
-    from playfield.games.builtin.geese.outlook import Outlook
+    from playfield.games.builtin.geese.egocentric import EgocentricView
 
-    return Outlook()
+    return EgocentricView()
 
 
 class View:
@@ -33,20 +33,24 @@ class View:
 
     def __init__(self, settings: ViewSettings, spec: GameSpec) -> None:
         self.settings, self.pad = settings, len(spec.buttons)
-        self._outlook = _outlook_of(spec) if settings.egocentric else None
-        self.sources = {ROOT: self._outlook.observation_space} if self._outlook else spec.parts
+        self._egocentric = _egocentric_view(spec) if settings.egocentric else None
+        self.sources = (
+            {ROOT: self._egocentric.observation_space} if self._egocentric else spec.parts
+        )
         self.readings = readings(self.sources, settings)
-        self.lenses = {
-            name: lens_for(part, settings, self.readings[name])
+        self.encoders = {
+            name: encoder_for(part, settings, self.readings[name])
             for name, part in self.sources.items()
         }
         self.presses = press_table(settings.buttons, spec) if settings.buttons else None
-        self.actions = ActionLayout(self._outlook.action_space) if self._outlook else spec.actions
+        self.actions = (
+            ActionLayout(self._egocentric.action_space) if self._egocentric else spec.actions
+        )
         if self.presses is not None:
             self.actions = ActionLayout(spaces.Discrete(len(self.presses)))
         self.action_names = spec.action_names if self.actions is spec.actions else ()
         self.parts: dict[str, Space[Any]] = {
-            name: lens.space(settings.frames) for name, lens in self.lenses.items()
+            name: encoder.space(settings.frames) for name, encoder in self.encoders.items()
         }
         if settings.previous:
             self.parts[PREVIOUS] = numbers(self.actions.choices + len(self.actions.low) + 1)
@@ -58,20 +62,20 @@ class View:
         }
         if self.settings.previous:
             memory[_ACTION] = np.zeros((rows, self.actions.width), self.actions.dtype)
-        if self._outlook:
+        if self._egocentric:
             memory[_HEADING] = np.zeros(rows, np.int64)
         return memory
 
-    def see(
+    def observe(
         self, obs: Arrays, reward: np.ndarray, moved: np.ndarray, fresh: np.ndarray, memory: Arrays
     ) -> Arrays:
         """What n players see now. Rows that neither moved nor are fresh see what they saw."""
         changed = moved | fresh
-        if self._outlook:
+        if self._egocentric:
             memory[_HEADING][fresh] = 0
-            obs = {ROOT: self._outlook.see(obs, changed, memory[_HEADING])}
-        for name, lens in self.lenses.items():
-            self._push(lens(obs[name], changed), changed, fresh, memory[name])
+            obs = {ROOT: self._egocentric.observe(obs, changed, memory[_HEADING])}
+        for name, encoder in self.encoders.items():
+            self._push(encoder(obs[name], changed), changed, fresh, memory[name])
         if self.settings.previous:
             actions, choices = memory[_ACTION], len(self.actions.sizes)
             chosen = np.zeros((len(actions), self.actions.choices))
@@ -95,18 +99,18 @@ class View:
         frames[rows, :-1] = frames[rows, 1:]
         frames[rows, -1] = frame[rows]
 
-    def press(self, actions: np.ndarray, memory: Arrays, rows: np.ndarray) -> np.ndarray:
+    def to_game_action(self, actions: np.ndarray, memory: Arrays, rows: np.ndarray) -> np.ndarray:
         """The game's actions for the agent's, [n, width]. Only the marked rows are played."""
         if self.settings.previous:
             memory[_ACTION][rows] = actions[rows]
-        if self._outlook:
+        if self._egocentric:
             headings = memory[_HEADING]
-            headings[rows] = self._outlook.press(actions[rows, 0], headings[rows])
+            headings[rows] = self._egocentric.to_game_action(actions[rows, 0], headings[rows])
             return headings[:, None].copy()
         return actions if self.presses is None else self.presses[actions[:, 0]]
 
 
-class Viewed(Transform):
+class Preprocessed(Transform):
     """A single-seat game as a learner sees and presses it."""
 
     def __init__(self, inner: Game, settings: ViewSettings) -> None:
@@ -118,10 +122,14 @@ class Viewed(Transform):
         self.spec = replace(self.spec, observation_space=seen, action_space=view.actions.space)
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
-        return super().step(self._view.press(actions[:, 0], self._memory, active)[:, None], active)
+        return super().step(
+            self._view.to_game_action(actions[:, 0], self._memory, active)[:, None], active
+        )
 
     def after(self, step: Step) -> Step:
         obs = {name: part[:, 0] for name, part in step.obs.items()}
-        seen = self._view.see(obs, step.extras["raw_reward"], step.moved, step.fresh, self._memory)
+        seen = self._view.observe(
+            obs, step.extras["raw_reward"], step.moved, step.fresh, self._memory
+        )
         step.obs = {name: part[:, None] for name, part in seen.items()}
         return step

@@ -7,17 +7,17 @@ import numpy as np
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.game import GameSpec
 from playfield.core.spaces import learnable
+from playfield.games.config import GameConfig, GameInfo
 from playfield.games.gym.copies import Copies
 from playfield.games.gym.mask_formats import flat_mask
 from playfield.games.gym.results import write, write_observation
-from playfield.games.recipe import Probe, Recipe
 from playfield.games.zoo.dialects import Round, Zoo
 
 _COPY_BYTES = 5_000_000
 
 
-def describe(recipe: Recipe, env: Any) -> Probe:
-    name, agents, dropped = recipe.game.name, env.possible_agents, list[str]()
+def describe(game_config: GameConfig, env: Any) -> GameInfo:
+    name, agents, dropped = game_config.game.name, env.possible_agents, list[str]()
     if len(agents) < 2:
         raise BadInputError(f"{name} has one agent. Write it as a Gymnasium environment.")
     first, *others = [(env.observation_space(a), env.action_space(a)) for a in agents]
@@ -34,7 +34,7 @@ def describe(recipe: Recipe, env: Any) -> Probe:
         seats=len(agents),
         turn_based=hasattr(env, "agent_iter"),
     )
-    return Probe(spec=spec, dropped=tuple(dropped), copy_bytes=_COPY_BYTES)
+    return GameInfo(spec=spec, dropped=tuple(dropped), copy_bytes=_COPY_BYTES)
 
 
 class ZooCopies(Copies):

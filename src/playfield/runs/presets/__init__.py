@@ -2,7 +2,7 @@
 
 A preset is a config file with four additions: `about`; `learner`, the default for --algo; `base`,
 a preset that takes the place of all those that a run would get before it; and tables such as
-`[when."ppo pictures"]`, which hold only if the run has every tag in the name. A tag is a learner's
+`[when."ppo images"]`, which hold only if the run has every tag in the name. A tag is a learner's
 name or kind, or one of `TAGS`.
 """
 
@@ -13,7 +13,7 @@ from typing import Any
 
 from playfield.algos.registry import ALGOS
 from playfield.core.errors import BadInputError, did_you_mean
-from playfield.runs.layers import Layer
+from playfield.runs.config.sources import ConfigSource
 
 TAGS = ("pictures", "numbers", "continuous", "memory", "pad", "alone", "self-play")
 """`alone` is one copy, or two servers."""
@@ -50,20 +50,20 @@ def algo_of(names: Iterable[str]) -> str | None:
     return next(filter(None, named), None)
 
 
-def tables_of(name: str) -> Iterator[tuple[set[str], Layer]]:
+def tables_of(name: str) -> Iterator[tuple[set[str], ConfigSource]]:
     """Each table of a preset, with the tags that it needs."""
     table = {key: value for key, value in _read(name).items() if key not in _OWN_KEYS}
-    yield set(), Layer.of(table)
+    yield set(), ConfigSource.of(table)
     known = {*TAGS, *ALGOS, *(kind for algo in ALGOS.values() for kind in algo.kinds)}
     for needed, case in _read(name).get("when", {}).items():
         for tag in set(needed.split()) - known:
             raise BadInputError(
                 f"The preset {name} has the unknown tag '{tag}'.{did_you_mean(tag, known)}"
             )
-        yield set(needed.split()), Layer.of(case)
+        yield set(needed.split()), ConfigSource.of(case)
 
 
-def preset_layers(names: Iterable[str], tags: Collection[str]) -> Iterator[Layer]:
+def preset_sources(names: Iterable[str], tags: Collection[str]) -> Iterator[ConfigSource]:
     """The defaults, then whichever of `names` have a preset, weakest first."""
     chain = [_DEFAULTS]
     for name in filter(_files().__contains__, names):

@@ -31,4 +31,4 @@ def draw(state: Billiards, copy: int) -> np.ndarray:
     canvas = Canvas((0, 0), (SIDE, SIDE), 32, "#16181d")
     for (x, y), colour in zip(state.position[copy], _COLOURS, strict=True):
         canvas.disc((x, y), RADIUS, colour)
-    return canvas.picture()
+    return canvas.image()

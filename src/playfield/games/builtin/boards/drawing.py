@@ -19,7 +19,7 @@ def draw_marks(state: Boards, copy: int) -> np.ndarray:
         elif piece < 0:
             canvas.disc((x, y), 0.33, "#2563eb")
             canvas.disc((x, y), 0.23, _PAPER)
-    return canvas.picture()
+    return canvas.image()
 
 
 def draw_discs(state: Boards, copy: int) -> np.ndarray:
@@ -27,4 +27,4 @@ def draw_discs(state: Boards, copy: int) -> np.ndarray:
     for cell, piece in enumerate(state.cells[copy]):
         y, x = divmod(cell, FOURS.columns)
         canvas.disc((x, y), 0.41, (_PAPER, "#dc2626", "#facc15")[piece])
-    return canvas.picture()
+    return canvas.image()

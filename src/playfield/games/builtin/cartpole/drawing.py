@@ -14,4 +14,4 @@ def draw(state: CartPole, copy: int) -> np.ndarray:
     tip = (x + 2 * HALF_POLE * np.sin(angle), -2 * HALF_POLE * np.cos(angle))
     canvas.line((x, 0), tip, 0.07, "#d9772b")
     canvas.disc((x, 0), 0.05, "#f5f3ee")
-    return canvas.picture()
+    return canvas.image()

@@ -24,4 +24,4 @@ def draw(state: Cleaner, copy: int) -> np.ndarray:
     battery = state.battery[copy]
     colour = "#22c55e" if battery > 0.1 else "#ef4444"
     canvas.line((-WALL, -7.75), (WALL * (2 * battery - 1), -7.75), 0.25, colour)
-    return canvas.picture()
+    return canvas.image()

@@ -29,4 +29,4 @@ def draw(state: Geese, copy: int) -> np.ndarray:
         if parts:
             canvas.disc(parts[0], 0.42, colour)
             canvas.disc(parts[0], 0.13, "#0f172a")
-    return canvas.picture()
+    return canvas.image()

@@ -8,11 +8,11 @@ _BLUE, _GREEN = (110, 170, 255), (40, 180, 80)
 
 
 def _lake() -> np.ndarray:
-    picture = np.full((SIDE, SIDE, 3), 255, np.uint8)
+    image = np.full((SIDE, SIDE, 3), 255, np.uint8)
     rows, columns = np.mgrid[:SIDE, :SIDE] + 0.5
     for (x, y, radius), colour in ((ICE, _BLUE), (GOAL, _GREEN)):
-        picture[np.hypot(columns - x, rows - y) <= radius] = colour
-    return picture
+        image[np.hypot(columns - x, rows - y) <= radius] = colour
+    return image
 
 
 _LAKE = _lake()
@@ -39,4 +39,4 @@ def draw(state: IceLake, copy: int) -> np.ndarray:
     canvas.disc(GOAL[:2], GOAL[2], f"rgb{_GREEN}")
     x, y = state.motion[copy, :2]
     canvas.disc((x, y), PLAYER_RADIUS, "#1d4ed8" if state.fell[copy] else "black")
-    return canvas.picture()
+    return canvas.image()

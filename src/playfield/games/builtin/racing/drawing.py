@@ -30,11 +30,11 @@ def draw(state: Racing, copy: int) -> np.ndarray:
         canvas.polygon(
             (x, -y) + 0.35 * np.column_stack([np.sin(corners), -np.cos(corners)]), colour
         )
-    return canvas.picture()
+    return canvas.image()
 
 
 def draw_sheet(tracks: Sequence[np.ndarray]) -> np.ndarray:
     """The first sixteen, four to a row."""
-    tiles = [_draw_fence(survey(track)[1], 200).picture() for track in tracks[:16]]
+    tiles = [_draw_fence(survey(track)[1], 200).image() for track in tracks[:16]]
     tiles += [np.full_like(tiles[0], 255)] * (-len(tiles) % 4)
     return np.vstack([np.hstack(tiles[first : first + 4]) for first in range(0, len(tiles), 4)])

@@ -57,7 +57,7 @@ def _draw(curvatures: Level, segments: int, rng: np.random.Generator) -> np.ndar
     return track
 
 
-def one_of(tracks: Sequence[np.ndarray]) -> Level:
+def sample_masked(tracks: Sequence[np.ndarray]) -> Level:
     return lambda rng: tracks[int(rng.integers(len(tracks)))]
 
 
@@ -79,7 +79,7 @@ def load(name: str) -> tuple[str, Level]:
     tracks = _read(path)
     if number is not None and not 1 <= number <= len(tracks):
         raise BadInputError(f"{path} has tracks 1 to {len(tracks)}, not {number}.")
-    return f"{path.resolve()}{suffix}", one_of([tracks[number - 1]] if number else tracks)
+    return f"{path.resolve()}{suffix}", sample_masked([tracks[number - 1]] if number else tracks)
 
 
 def _read(path: Path) -> list[np.ndarray]:

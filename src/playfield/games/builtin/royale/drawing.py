@@ -22,4 +22,4 @@ def draw(state: Royale, copy: int) -> np.ndarray:
             canvas.line((x - 3, -y - 3.4), (x - 3 + 6 * health / HEALTH, -y - 3.4), 0.8, colour)
             if weapon := state.weapon[copy, player]:
                 canvas.box((x, -y), (1.4, 0.6), _GUN_COLOURS[weapon])
-    return canvas.picture()
+    return canvas.image()

@@ -87,5 +87,5 @@ def observe(state: Runner, which: np.ndarray, obs: np.ndarray) -> None:
 
 
 def draw(state: Runner, copy: int) -> np.ndarray:
-    _paint(state, copy, _COLOURS, picture := np.empty((ROWS * TILE, _WIDTH, 3), np.uint8))
-    return picture
+    _paint(state, copy, _COLOURS, image := np.empty((ROWS * TILE, _WIDTH, 3), np.uint8))
+    return image

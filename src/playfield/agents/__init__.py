@@ -1,1 +1,0 @@
-"""Policies, the networks behind them, and agent files."""

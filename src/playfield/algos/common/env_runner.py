@@ -1,0 +1,83 @@
+"""A learner's place at its game: what it sees now, and what has happened since it last asked."""
+
+import numpy as np
+
+from playfield.core.errors import CannotRestoreError
+from playfield.core.game import Arrays, EpisodeResults, Step
+from playfield.core.learner import StepReport
+from playfield.core.state import Tree, snapshot
+from playfield.games.transforms.auto_reset import AutoReset
+
+
+class EnvRunner:
+    def __init__(self, game: AutoReset) -> None:
+        self._game, self.spec = game, game.spec
+        self._finished: list[tuple[int, EpisodeResults]] = []
+        self._steps = self._frames = 0
+        self.start_games()
+
+    def start_games(self) -> None:
+        self._look_at(self._game.start())
+
+    def _look_at(self, step: Step) -> None:
+        self._closed, self._running = bool(step.closed.all()), float(step.extras["score"][0])
+        self.obs = first_seat(step.obs)
+        self.facts = {"fresh": step.fresh}
+        """[N, ...] each: fresh, and legal if the game has masks."""
+        if step.legal is not None:
+            self.facts["legal"] = step.legal[:, 0]
+
+    def step(self, actions: np.ndarray) -> Step:
+        step = self._game.step(actions[:, None], self._game.everyone)
+        self._steps += int(step.moved.sum())
+        self._frames += int(step.frames.sum())
+        if step.finished:
+            self._finished.append((self._steps, step.finished))
+        self._look_at(step)
+        return step
+
+    @property
+    def steps(self) -> int:
+        """Since the last report."""
+        return self._steps
+
+    def report(self, metrics: dict[str, float]) -> StepReport:
+        advance = StepReport(
+            steps=self._steps,
+            frames=self._frames,
+            finished=self._finished,
+            metrics=metrics,
+            closed=self._closed,
+            running=self._running,
+        )
+        self._steps, self._frames, self._finished = 0, 0, []
+        return advance
+
+    def state(self) -> Tree:
+        game = self._game.state()
+        return {"obs": snapshot(self.obs), "facts": snapshot(self.facts), "game": game}
+
+    def restore(self, state: Tree) -> str | None:
+        """If the game cannot be put back, new games begin, and the reason is returned."""
+        self.obs = {name: state["obs"][name].reshape(a.shape) for name, a in self.obs.items()}
+        try:
+            if state["facts"].keys() != self.facts.keys():
+                raise CannotRestoreError("the game's action mask has come or gone")
+            self.facts = {
+                name: state["facts"][name].reshape(a.shape) for name, a in self.facts.items()
+            }
+            self._game.restore(state["game"])
+        except CannotRestoreError as reason:
+            self.start_games()
+            return f"{reason}, so new games begin"
+        return None
+
+
+def first_seat(arrays: Arrays) -> Arrays:
+    return {name: array[:, 0] for name, array in arrays.items()}
+
+
+def final_observation(step: Step) -> tuple[Arrays, np.ndarray | None]:
+    """The observation and the mask that a step led to, before any restart."""
+    legal = step.legal if step.final_obs is None else step.final_legal
+    return first_seat(step.final_obs or step.obs), None if legal is None else legal[:, 0]

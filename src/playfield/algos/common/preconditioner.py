@@ -1,0 +1,85 @@
+"""Gradients for the first dense layer, as if its inputs were uncorrelated.
+
+What convolutions report is mostly the same from one picture to the next. The plain gradient points
+along those few loud directions, and the quiet ones, such as where the ball is, are learned late.
+This is the input half of K-FAC (Martens and Grosse 2015).
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from playfield.core.state import Tree
+from playfield.nets.tensors import to_numpy
+
+# Time grows with the square of a layer's inputs, and inverting with their cube.
+_MOST_INPUTS = 4096
+_SAMPLE_EVERY, _SAMPLE_WEIGHT = 8, 0.1
+_INVERT_EVERY, _EARLY_INVERSIONS = 128, (8, 32, 64)
+
+
+class Preconditioner:
+    def __init__(self, network: Any, wanted: bool) -> None:
+        """Unless `wanted`, its gradients are the plain ones and it has no state."""
+        self._parameters = [p for p in network.parameters() if p.requires_grad]
+        bodies = [torso.body for torso in network.towers] if wanted and not network.is_own else []
+        firsts = (body.dense[0] for body in bodies)
+        self._layers: list[nn.Linear] = [f for f in firsts if f.in_features <= _MOST_INPUTS]
+        shapes = [(layer.weight, (layer.in_features,) * 2) for layer in self._layers]
+        self._moments = [weight.new_zeros(shape) for weight, shape in shapes]
+        self._inverses = [weight.new_zeros(shape) for weight, shape in shapes]
+        self._steps = torch.zeros((), dtype=torch.int64)
+        self._seen: dict[nn.Module, tuple[Tensor, Tensor]] = {}
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Losses must be computed inside this. Hooks that stayed would be copied into agents."""
+
+        def keep(layer: nn.Module, given: tuple[Tensor], output: Tensor) -> None:
+            self._seen[layer] = given[0].detach().float(), output
+
+        with ExitStack() as hooks:
+            for layer in self._layers:
+                hooks.enter_context(layer.register_forward_hook(keep))
+            yield
+
+    def gradients(self, loss: Tensor) -> dict[Tensor, Tensor]:
+        seen = {layer.weight: self._seen.pop(layer) for layer in self._layers}
+        asked = [seen[p][1] if p in seen else p for p in self._parameters]
+        slopes = torch.autograd.grad(loss, asked, materialize_grads=True)
+        found = dict(zip(self._parameters, slopes, strict=True))
+        for i, (weight, (inputs, _)) in enumerate(seen.items()):
+            self._observe(inputs, self._moments[i], self._inverses[i])
+            # A minibatch has fewer rows than the gradient has, so this is the cheaper side.
+            evened = inputs @ self._inverses[i]
+            evened *= inputs.norm() / (evened.norm() + 1e-20)
+            found[weight] = found[weight].float().T @ evened
+        self._steps += 1
+        return found
+
+    def _observe(self, inputs: Tensor, moments: Tensor, inverse: Tensor) -> None:
+        step = int(self._steps)
+        if step % _SAMPLE_EVERY == 0:
+            weight = _SAMPLE_WEIGHT if step else 1.0
+            moments.addmm_(inputs.T, inputs, beta=1 - weight, alpha=weight / len(inputs))
+        if step % _INVERT_EVERY == 0 or step in _EARLY_INVERSIONS:
+            # Damped by the mean eigenvalue, so that quieter directions are all treated alike.
+            damped = moments / (moments.diagonal().mean() + 1e-20)
+            damped.diagonal().add_(1)
+            # Unchecked, as the optimiser reports gradients that are not finite.
+            inverse.copy_(torch.cholesky_inverse(torch.linalg.cholesky_ex(damped).L))
+
+    def _named(self) -> dict[str, Tensor]:
+        kinds = {"moments": self._moments, "inverse": self._inverses}
+        named = {f"{kind}.{i}": t for kind, all_ in kinds.items() for i, t in enumerate(all_)}
+        return named | {"steps": self._steps} if named else {}
+
+    def state(self) -> Tree:
+        return to_numpy(self._named())
+
+    def restore(self, state: Tree) -> None:
+        for name, tensor in self._named().items():
+            tensor.copy_(torch.from_numpy(state[name]).view(tensor.shape))

@@ -1,0 +1,105 @@
+"""Returns and advantages. Arrays are [T steps, N copies]."""
+
+import numpy as np
+
+from playfield.core.state import Tree
+
+
+def gae(
+    reward: np.ndarray,
+    value: np.ndarray,
+    next_value: np.ndarray,
+    terminated: np.ndarray,
+    truncated: np.ndarray,
+    *,
+    gamma: float,
+    lam: float,
+) -> np.ndarray:
+    """Generalised advantage estimates (Schulman et al. 2016).
+
+    next_value[t] is the value of the state that step t reached, before any restart. Either flag
+    cuts the trace; only termination zeroes that value.
+    """
+    advantage: np.ndarray = reward + gamma * np.where(terminated, 0, next_value) - value
+    carry = gamma * lam * ~(terminated | truncated)
+    for t in reversed(range(len(advantage) - 1)):
+        advantage[t] += carry[t] * advantage[t + 1]
+    return advantage
+
+
+def lambda_returns(
+    reward: np.ndarray,
+    next_value: np.ndarray,
+    terminated: np.ndarray,
+    truncated: np.ndarray,
+    *,
+    gamma: float,
+    lam: float,
+) -> np.ndarray:
+    """Peng's Q(lambda) targets, where next_value[t] is the best action's value after step t."""
+    returns: np.ndarray = reward + gamma * np.where(terminated, 0, next_value)
+    carry = gamma * lam * ~(terminated | truncated)
+    for t in reversed(range(len(returns) - 1)):
+        returns[t] += carry[t] * (returns[t + 1] - next_value[t])
+    return returns
+
+
+def _discounted_sums(
+    running: np.ndarray, reward: np.ndarray, ended: np.ndarray, gamma: float
+) -> np.ndarray:
+    """Of each episode's rewards so far. `running` [N] carries them from one call to the next."""
+    sums = np.empty_like(reward)
+    for t in range(len(reward)):
+        sums[t] = gamma * running + reward[t]
+        running[:] = sums[t] * ~ended[t]
+    return sums
+
+
+class ReturnScale:
+    """The unit in which the largest discounted sum of rewards so far is 8.
+
+    It soon stops changing, and it keeps any game's values inside a distribution's usual atoms.
+    """
+
+    _LARGEST = 8.0
+
+    def __init__(self, copies: int, gamma: float) -> None:
+        self._gamma, self._sum, self._largest = gamma, np.zeros(copies), 0.0
+
+    def __call__(self, reward: np.ndarray, terminated: np.ndarray) -> float:
+        """The sums run on past a time limit, as values do."""
+        sums = _discounted_sums(self._sum, reward, terminated, self._gamma)
+        self._largest = max(self._largest, float(abs(sums).max()))
+        return self._largest / self._LARGEST or 1.0
+
+    def state(self) -> Tree:
+        return {"sum": self._sum.copy(), "largest": self._largest}
+
+    def restore(self, state: Tree) -> None:
+        self._sum[:], self._largest = state["sum"], float(state["largest"])
+
+
+class RewardNormaliser:
+    """Divides rewards by the running deviation of their discounted sum, so that values are of
+    order one whatever the game pays."""
+
+    _CLIP = 10.0
+
+    def __init__(self, copies: int, gamma: float) -> None:
+        self._gamma = gamma
+        self._sum = np.zeros(copies)
+        self.moments = np.zeros(3)  # the count, total and total square of every sum so far
+
+    def __call__(self, reward: np.ndarray, ended: np.ndarray) -> np.ndarray:
+        sums = _discounted_sums(self._sum, reward, ended, self._gamma)
+        self.moments += (sums.size, sums.sum(), np.square(sums).sum())
+        _, mean, square = self.moments / self.moments[0]
+        # The floor is for a game that always pays the same.
+        deviation = np.sqrt(max(square - mean**2, 0.01 * square)) or 1.0
+        return np.asarray((reward / deviation).clip(-self._CLIP, self._CLIP))
+
+    def state(self) -> Tree:
+        return {"sum": self._sum.copy(), "moments": self.moments.copy()}
+
+    def restore(self, state: Tree) -> None:
+        self._sum[:], self.moments[:] = state["sum"], state["moments"]

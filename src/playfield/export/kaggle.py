@@ -1,0 +1,124 @@
+"""An agent as one file for Kaggle's Hungry Geese: `goose.py`, with its weights inside."""
+
+import base64
+import inspect
+import io
+import re
+import zlib
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from playfield.core.errors import BadInputError
+from playfield.export import goose
+from playfield.games.builtin.geese import egocentric
+from playfield.nets.preprocess import CLIP_DEVIATIONS
+from playfield.nets.q_network import QNetwork
+from playfield.policies.agent_file import AgentFile
+from playfield.policies.user.kaggle import GAME
+
+_SIGNATURE = b"# Checksum, by which a later export knows that this one was not edited: "
+
+
+def check_exportable(file: AgentFile, label: str) -> None:
+    if file.spec.name != GAME:
+        raise BadInputError(
+            f"{label} plays {file.spec.name}, and --format kaggle is for {GAME}. "
+            f"Train an agent with: playfield train {GAME}"
+        )
+    plain_network = file.policy["kind"] in ("actor-critic", "action-values")
+    if (
+        not plain_network
+        or file.policy["own_network"]
+        or file.view.frames > 1
+        or file.view.previous
+    ):
+        raise BadInputError(
+            f"{label} cannot be written for Kaggle. Train with ppo, pqn, dqn or rainbow and a "
+            "built-in network, without --game.stack, --game.history, --game.previous or "
+            "--game.per-seat."
+        )
+
+
+def submission(policy: Any) -> bytes:
+    packed = io.BytesIO()
+    with torch.no_grad():
+        np.savez(
+            packed,
+            allow_pickle=False,
+            **{name: np.asarray(x) for name, x in _arrays(policy).items()},
+        )
+    lines = re.findall(".{1,92}", base64.b85encode(packed.getvalue()).decode())
+    written_out = [
+        f"OFFSETS = np.array({egocentric.OFFSETS.tolist()})\nSIZE = {egocentric.SIZE}",
+        inspect.getsource(egocentric.look.py_func).partition("\n")[2],
+        "PACKED = (\n{})\n".format("".join(f'    b"{line}"\n' for line in lines)),
+    ]
+    before, _, after = re.split(
+        r"# The export writes.*\n|# That is all.*\n", inspect.getsource(goose)
+    )
+    body = (before + "\n\n".join(written_out) + after).encode()
+    return _signature(body) + body
+
+
+def _signature(body: bytes) -> bytes:
+    return _SIGNATURE + b"%08x\n" % zlib.crc32(body)
+
+
+def is_export(data: bytes) -> bool:
+    """False for one that has been edited. One with no checksum must begin and end as ours do."""
+    data = data.replace(b"\r\n", b"\n")
+    if data.startswith(_SIGNATURE):
+        body = data.partition(b"\n")[2]
+        return data == _signature(body) + body
+    first, *_, last = inspect.getsource(goose).encode().splitlines(keepends=True)
+    return data.startswith(first) and data.endswith(last)
+
+
+def _arrays(policy: Any) -> dict[str, Any]:
+    network, torso = policy.network, policy.network.towers[0]
+    dense, by_value = list(torso.body.dense), isinstance(network, QNetwork)
+    arrays = {
+        "egocentric": policy.view.settings.egocentric,
+        "temperature": 0.0 if policy.greedy or by_value else policy.temperature,
+        "epsilon": policy.exploring if by_value and not policy.greedy else 0.0,
+        "relu": network.settings.activation == "relu",
+        "layers": len(dense) // 3,
+        "head": _head(network, torso.size),
+        **_scaling(network.inputs, policy.view.settings.normalise),
+    }
+    for i, (linear, norm) in enumerate(zip(dense[::3], dense[1::3], strict=True)):
+        arrays |= {f"weight{i}": linear.weight.detach(), f"bias{i}": linear.bias.detach()}
+        if isinstance(norm, nn.LayerNorm):
+            arrays |= {f"gain{i}": norm.weight.detach(), f"shift{i}": norm.bias.detach()}
+    if lstm := torso.lstm:
+        arrays["lstm"] = torch.column_stack(
+            [lstm.weight_ih, lstm.weight_hh, lstm.bias_ih + lstm.bias_hh]
+        )
+    if by_value and network.settings.distributional:
+        arrays["support"] = network.support
+    return arrays
+
+
+def _scaling(inputs: Any, normalise: bool) -> dict[str, Tensor]:
+    columns = []
+    for stage in inputs:
+        one = torch.ones(stage.shape)
+        if normalise and hasattr(stage, "variance"):
+            columns.append((stage.mean, stage.scale, CLIP_DEVIATIONS * one))
+        else:
+            columns.append((0 * one, one, torch.inf * one))
+    return dict(
+        zip(("mean", "scale", "clip"), map(torch.cat, zip(*columns, strict=True)), strict=True)
+    )
+
+
+def _head(network: Any, size: int) -> Tensor:
+    """[actions, atoms, size + 1]. Every head is affine, so its answers to unit vectors and to
+    zero give all of it."""
+    probes = torch.eye(size + 1, size)
+    is_q = isinstance(network, QNetwork)
+    outputs = network.read_out(probes) if is_q else network.policy_head(probes)[..., None]
+    return torch.cat([outputs[:-1] - outputs[-1], outputs[-1:]]).permute(1, 2, 0)

@@ -1,0 +1,91 @@
+"""What it takes to make the same game again, in a worker or on another day."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from playfield.core.errors import BadInputError, GameError
+from playfield.core.game import GameSpec
+from playfield.games.gym.registrations import Registrations
+from playfield.games.settings import GameSettings, Rules
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameName:
+    """A name that has been looked up. No code of the user's has run."""
+
+    name: str
+    family: str
+    """Which source plays it, as `local.py` lists them."""
+    group: str = ""
+    """The relatives that it shares a preset with, such as mujoco."""
+    preset: str = ""
+    """Its own preset, where that is not its name."""
+    rules: dict[str, Any] = field(default_factory=dict)
+    """Settings that the name itself stands for, as ALE/Pong-v5 does for sticky actions."""
+    factory: Callable[..., Any] | None = None
+    """Makes a game that was handed over in Python."""
+    registrations: Registrations | None = field(default=None, compare=False)
+    """The ids that such a factory may ask Gymnasium for."""
+
+    @property
+    def presets(self) -> list[str]:
+        return [self.group, self.preset or self.name]
+
+
+@dataclass(frozen=True)
+class GameConfig:
+    game: GameName
+    settings: GameSettings = field(default_factory=GameSettings)
+    levels: tuple[str, ...] = ()
+
+    @property
+    def rules(self) -> Rules:
+        return self.settings.rules
+
+    def observation(self, *offered: str) -> str:
+        """The chosen one of the observations that the game offers; by default the first."""
+        kind = self.rules.observation
+        if kind not in ("default", *offered):
+            raise BadInputError(
+                f"{self.game.name} has no {kind} observation. "
+                f"--game.observation takes {' or '.join(offered)} for this game."
+            )
+        return offered[0] if kind == "default" else kind
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameInfo:
+    """What a look at one copy of a game showed."""
+
+    spec: GameSpec
+    step_seconds: float = 0.0
+    copy_bytes: int = 0
+    dropped: tuple[str, ...] = ()
+    """Parts of the observation that cannot be learned from."""
+    groups: tuple[tuple[int, ...], ...] = ()
+    """Of a console's pad, what can be held at once: one mask of buttons from each group."""
+    fault: GameError | None = None
+    """Why the game failed as soon as it was played, if it did."""
+    stays_here: bool = False
+    """It cannot be handed to a worker."""
+
+
+@dataclass(frozen=True)
+class Resize:
+    """The first steps of a view, which a source may do itself to pass on fewer bytes."""
+
+    height: int
+    width: int
+    grey: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildArgs:
+    """A request for copies of a game, as a source gets it."""
+
+    game_config: GameConfig
+    spec: GameSpec
+    """What the source must give, with the number of copies."""
+    render: bool = False
+    shrink: Resize | None = None

@@ -1,0 +1,1 @@
+"""Networks, built from a game's spaces. `settings` imports without torch."""

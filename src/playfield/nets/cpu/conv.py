@@ -1,0 +1,189 @@
+"""From bytes through every convolution and ReLU in compiled code, for learning on a CPU.
+
+With so few channels, torch spends longer moving memory than multiplying. Here each picture goes
+through all the layers, forward or back, while it is in the cache.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from playfield.core.jit import jit
+from playfield.core.state import split_rows
+from playfield.nets.cpu.conv_kernels import ConvShape, forward_code, image_code, weights_code
+from playfield.nets.cpu.frame_diff import Pixels, fill
+from playfield.nets.cpu.llvm_gemm import LANES, add_products
+
+PerLayer = tuple[np.ndarray, ...]
+Layers = tuple[np.ndarray, PerLayer, PerLayer]
+"""The addresses of their code, their weights, and their biases at every place."""
+
+_SHARES_A_THREAD = 4
+
+
+@jit
+def _aligned(size: int) -> np.ndarray:
+    """Zeros that start at a cache line, as vectors that straddle two are a fifth slower."""
+    floats = np.zeros(size + LANES, np.float32)
+    start = -np.int64(floats.ctypes.data // 4) % LANES
+    return floats[start : start + size]
+
+
+@jit
+def _rectify(sums: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
+    """The sums are cleared for the next picture."""
+    for k in range(len(sums)):
+        total, sums[k] = sums[k] + bias[k], 0
+        out[k] = np.float32(0) if total < 0 else total  # max would hide a NaN
+
+
+@jit(nogil=True)
+def forward(pixels: Any, layers: Layers, outs: Sequence[np.ndarray]) -> None:
+    """An array of `outs` with one row is used again for each picture."""
+    (frames, mean, scale), (codes, weights, biases) = pixels, layers
+    planes = np.empty((frames.shape[1], mean[0].size), np.float32)
+    image = np.empty(planes.size, np.float32)
+    scratch = [_aligned(len(bias)) for bias in biases]
+    for i in range(len(frames)):
+        fill(frames[i], mean, scale, planes, image.view(np.uint32))
+        given = image
+        for layer, sums in enumerate(scratch):
+            out = outs[layer][i % len(outs[layer])]
+            add_products(codes[layer], sums, given, weights[layer])
+            _rectify(sums, biases[layer], out)
+            given = out
+
+
+@jit(nogil=True)
+def _backward(
+    pixels: Any,
+    codes: tuple[np.ndarray, np.ndarray],
+    known: tuple[PerLayer, PerLayer, np.ndarray],
+    by_weights: PerLayer,
+    by_biases: PerLayer,
+) -> None:
+    (frames, mean, scale), (weights, outs, by_features) = pixels, known
+    planes = np.empty((frames.shape[1], mean[0].size), np.float32)
+    image = np.empty(planes.size, np.float32)
+    by_sums = [_aligned(len(bias)) for bias in by_biases]
+    by_outs = [_aligned(len(bias)) for bias in by_biases]
+    for i in range(len(frames)):
+        fill(frames[i], mean, scale, planes, image.view(np.uint32))
+        by_out = by_features[i]
+        for layer in range(len(outs) - 1, -1, -1):
+            out, by_sum, by_bias = outs[layer][i], by_sums[layer], by_biases[layer]
+            for k in range(len(out)):
+                slope = by_out[k]
+                by_sum[k] = slope = slope if out[k] > 0 else np.float32(0)
+                by_bias[k] += slope
+            given = outs[layer - 1][i] if layer else image
+            add_products(codes[0][layer], by_weights[layer], given, by_sum)
+            if layer:
+                by_out = by_outs[layer - 1]
+                by_out[:] = 0
+                add_products(codes[1][layer - 1], by_out, by_sum, weights[layer])
+
+
+def _flat(tensors: Sequence[Tensor], *order: int) -> PerLayer:
+    return tuple(tensor.detach().permute(order).contiguous().view(-1).numpy() for tensor in tensors)
+
+
+def laid_out(
+    shapes: list[ConvShape], weights: Sequence[Tensor], biases: Sequence[Tensor]
+) -> Layers:
+    tiled = tuple(
+        np.tile(bias.detach().numpy(), shape.out).ravel()
+        for bias, shape in zip(biases, shapes, strict=True)
+    )
+    return np.array([forward_code(shape) for shape in shapes]), _flat(weights, 2, 3, 1, 0), tiled
+
+
+def _shares(count: int, threads: int) -> list[slice]:
+    """More than there are threads, so that a slow core can take fewer."""
+    return split_rows(count, 1 if threads == 1 else _SHARES_A_THREAD * threads)
+
+
+def _share_out(work: Callable[[int, slice], None], shares: list[slice], threads: int) -> None:
+    """Each share has its own sums, so they round the same way whichever thread takes it."""
+    if threads == 1:
+        work(0, *shares)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, range(len(shares)), shares))
+
+
+class _Layers(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, plan: tuple[Pixels, list[ConvShape], int], learning: bool, *parameters: Tensor
+    ) -> Tensor:
+        pixels, shapes, threads = ctx.plan = plan
+        count, weights = len(pixels.frames), parameters[::2]
+        layers = laid_out(shapes, weights, parameters[1::2])
+        shares = _shares(count, threads)
+        lengths = [count if learning else len(shares)] * (len(shapes) - 1) + [count]
+        outs = [
+            torch.empty(n, len(bias), dtype=torch.float32)
+            for n, bias in zip(lengths, layers[2], strict=True)
+        ]
+        arrays = [out.numpy() for out in outs]
+
+        def work(k: int, rows: slice) -> None:
+            inner = rows if learning else slice(k, k + 1)
+            own = (*(out[inner] for out in arrays[:-1]), arrays[-1][rows])
+            forward((pixels.frames[rows], *pixels[1:]), layers, own)
+
+        _share_out(work, shares, threads)
+        ctx.save_for_backward(*weights, *outs)
+        return outs[-1]
+
+    @staticmethod
+    def backward(ctx: Any, by_features: Tensor) -> tuple[Tensor | None, ...]:
+        pixels, shapes, threads = ctx.plan
+        weights, outs = ctx.saved_tensors[: len(shapes)], ctx.saved_tensors[len(shapes) :]
+        shares = _shares(len(by_features), threads)
+        by_weights = [w.new_zeros(len(shares), *w.permute(2, 3, 1, 0).shape) for w in weights]
+        by_biases = [out.new_zeros(len(shares), out.shape[1]) for out in outs]
+        codes = (
+            np.array([weights_code(shape) for shape in shapes]),
+            np.array([image_code(shape) for shape in shapes[1:]]),
+        )
+        flat, slopes = _flat(weights, 2, 0, 3, 1), by_features.contiguous().numpy()
+
+        def work(k: int, rows: slice) -> None:
+            _backward(
+                (pixels.frames[rows], *pixels[1:]),
+                codes,
+                (flat, tuple(out.detach().numpy()[rows] for out in outs), slopes[rows]),
+                tuple(sums.numpy()[k].ravel() for sums in by_weights),
+                tuple(sums.numpy()[k] for sums in by_biases),
+            )
+
+        _share_out(work, shares, threads)
+        gradients: list[Tensor | None] = [None, None]
+        for shape, by_weight, by_bias in zip(shapes, by_weights, by_biases, strict=True):
+            gradients.append(by_weight.sum(dim=0).permute(3, 2, 0, 1))
+            gradients.append(by_bias.view(-1, shape.filters).sum(dim=0))
+        return tuple(gradients)
+
+
+def shapes_of(image: Sequence[int], layers: Sequence[nn.Conv2d]) -> list[ConvShape]:
+    (channels, height, width), shapes = image, []
+    for layer in layers:
+        filters, taken, size, _ = layer.weight.shape
+        assert channels == taken, "the compiled code would read the wrong memory"
+        shapes.append(shape := ConvShape(channels, height, width, filters, size, layer.stride[0]))
+        channels, (height, width) = filters, shape.out
+    return shapes
+
+
+def features_of(pixels: Pixels, layers: Sequence[nn.Conv2d], threads: int) -> Tensor:
+    """[n, H * W * C] after unpadded `layers`, each with a ReLU and a multiple of LANES filters."""
+    plan = pixels, shapes_of(pixels.frames.shape[1:], layers), threads
+    parameters = (parameter for layer in layers for parameter in (layer.weight, layer.bias))
+    features: Tensor = _Layers.apply(plan, torch.is_grad_enabled(), *parameters)
+    return features

@@ -1,0 +1,1 @@
+"""Whatever chooses actions, and the agent file that stores it."""

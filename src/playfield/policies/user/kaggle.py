@@ -1,0 +1,70 @@
+"""What an agent written for Kaggle's Hungry Geese is called with, and what it may import."""
+
+import importlib.util
+import sys
+from typing import Any
+
+import numpy as np
+
+GAME = "hungry-geese"
+CONFIGURATION = {
+    "rows": 7,
+    "columns": 11,
+    "episodeSteps": 200,
+    "hunger_rate": 40,
+    "min_food": 2,
+    "max_length": 99,
+    "actTimeout": 1,
+    "runTimeout": 1200,
+}
+_DIRECTIONS = {"NORTH": 0, "EAST": 1, "SOUTH": 2, "WEST": 3}
+_HELPERS = "kaggle_environments.envs.hungry_geese.hungry_geese"
+
+
+class Struct(dict[str, Any]):
+    """Read by key or by attribute. Behind Kaggle's entries stand Playfield's, so that an agent
+    written for either can play."""
+
+    def __init__(self, entries: dict[str, Any], behind: dict[str, Any] | None = None) -> None:
+        super().__init__(entries)
+        self._behind = behind or {}
+
+    def __missing__(self, key: str) -> Any:
+        return self.__dict__.get("_behind", {})[key]
+
+    def __getattr__(self, key: str) -> Any:
+        try:
+            return self[key]
+        except KeyError:
+            raise AttributeError(key) from None
+
+
+def arguments(obs: dict[str, Any], facts: dict[str, Any]) -> tuple[Struct, Struct]:
+    *planes, food = obs["board"]
+    geese = [np.argsort(-plane)[: plane.max()].tolist() for plane in planes]
+    seat = int(obs["seat"])
+    observation = {
+        "geese": geese[-seat:] + geese[:-seat],
+        "food": np.flatnonzero(food).tolist(),
+        "index": seat,
+        "step": int(obs["clock"][0]),
+        "remainingOverageTime": 60,
+    }
+    return Struct(observation, obs), Struct(CONFIGURATION, facts)
+
+
+def number_of(action: Any) -> Any:
+    return _DIRECTIONS.get(action) if isinstance(action, str) else action
+
+
+def offer_helpers() -> None:
+    """Stand in for Kaggle's package, which cannot be installed beside a current Gymnasium."""
+    package = _HELPERS.partition(".")[0]
+    if package in sys.modules or importlib.util.find_spec(package):
+        return
+    from playfield.policies.user import kaggle_helpers
+
+    parts = _HELPERS.split(".")
+    for name in [f"{package}.helpers", *(".".join(parts[:n]) for n in range(1, len(parts) + 1))]:
+        sys.modules[name] = kaggle_helpers
+        setattr(kaggle_helpers, name.rpartition(".")[2], kaggle_helpers)

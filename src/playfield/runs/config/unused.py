@@ -1,0 +1,60 @@
+"""Settings that could do nothing in a run are refused, so that none is silently ignored."""
+
+from dataclasses import fields
+from typing import Any
+
+from playfield.algos.registry import ALGOS, EVOLUTION
+from playfield.core.errors import BadInputError
+from playfield.core.settings import flag
+from playfield.games.settings import FIELDS, GameSettings, SelfPlaySettings, TrainingWrappers
+from playfield.games.transforms.readings import GRIDS
+from playfield.nets.settings import FlatNetworkSettings, TorsoSettings
+from playfield.runs.config.sources import ConfigSource
+
+_ALL_AIDS = tuple(field.name for field in fields(TrainingWrappers))
+# A member of a population plays whole games by itself, and nothing outlives them.
+_NOT_IN_EVOLUTION = (
+    "episodic_life",
+    "episode_per_reward",
+    "episode_frames",
+    "stagger",
+    "short_life",
+    "position_bonus",
+    "pixel_bonus",
+    "bonus_per_level",
+    "colour_jitter",
+    "resample",
+    "request_every",
+)
+_OF_PICTURES = ("grey", "width", "height", "fit", "crop", "pixels", "pixel_mean")
+_OF_CONVOLUTIONS = ("network", "channels", "waves")
+
+
+def unused_wrappers(algo: str) -> tuple[str, ...]:
+    kinds = ALGOS[algo].kinds
+    if algo == "tamer":  # it learns from its coach, and never from a reward
+        return tuple(aid for aid in _ALL_AIDS if aid != "weights")
+    return _NOT_IN_EVOLUTION * (EVOLUTION in kinds) + ("behaviour",) * ("novelty" not in kinds)
+
+
+def refuse_unused(
+    asked: ConfigSource, game: GameSettings, algo: str, learner: Any, readings: set[str], seats: int
+) -> None:
+    """`asked` is what the user said, and `game` and `learner` are the settings that came of it."""
+    reasons = dict.fromkeys(unused_wrappers(algo), f"{algo} cannot use it")
+    if seats == 1:
+        reasons |= {field.name: "the game has one seat" for field in fields(SelfPlaySettings)}
+    if "picture" not in readings:
+        reasons |= dict.fromkeys(_OF_PICTURES, "no part of the observation is a picture")
+    values = {key: value for group in vars(game).values() for key, value in vars(group).items()}
+    for key in asked.game.keys() & reasons.keys():
+        if values[key] != FIELDS[key].default:
+            raise BadInputError(f"Leave out {flag('game.', key)}: {reasons[key]}.")
+    convolved = readings & {*GRIDS} or ("picture" in readings and not game.view.flatten)
+    if isinstance(learner, TorsoSettings | FlatNetworkSettings) and not convolved:
+        for key in asked.algo.keys() & {*_OF_CONVOLUTIONS}:
+            if getattr(learner, key) != getattr(type(learner)(), key):
+                raise BadInputError(
+                    f"Leave out {flag('algo.', key)}: it is for convolutions, and no part of the "
+                    "observation is read as a picture or a grid. See --game.read."
+                )
