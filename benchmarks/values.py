@@ -46,7 +46,14 @@ def replay() -> None:
     seen, copies = gymnasium.spaces.Box(0, 255, (84, 84, 1), np.uint8), 500
     spec = GameSpec(name="", observation_space=seen, action_space=gymnasium.spaces.Discrete(6))
     view, before = View(ViewSettings(stack=4), spec), psutil.Process().memory_info().rss
-    layout = TransitionSpec(view=view, masked=False, objectives=1, memory_size=0, sequence=1)
+    layout = TransitionSpec(
+        view=view,
+        action=np.zeros((), np.int32),
+        masked=False,
+        objectives=1,
+        memory_size=0,
+        sequence=1,
+    )
     step = Step.blank(replace(spec, copies=copies, observation_space=view.parts["obs"]))
     step.obs["obs"][:], step.moved[:] = 1, True
     memory, rng = ReplayBuffer(layout, 1_000_000, copies), np.random.default_rng(0)

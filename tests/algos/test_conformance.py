@@ -2,6 +2,7 @@
 only for some games."""
 
 import gc
+import tracemalloc
 
 import pytest
 import torch
@@ -52,15 +53,28 @@ def test_the_saved_agent_is_the_one_that_was_evaluated(algo):
     assert playfield.evaluate(run, episodes=5, seed=1).mean == best._file.score
 
 
+@pytest.mark.evaluates
+def test_it_ends_by_scoring_the_agent_that_it_saved(algo):
+    run = playfield.train(probes.MaskedQuiz, algo, steps=1, seed=0, game_settings=HERE)
+    assert run.evaluation.games >= 5
+    assert run.evaluation.ci95[0] <= run.evaluation.mean <= run.evaluation.ci95[1]
+
+
 @pytest.mark.slow
-def test_training_holds_on_to_no_more_tensors_as_it_goes(algo):
+def test_training_holds_on_to_no_more_memory_as_it_goes(algo):
+    """NumPy reports its arrays to tracemalloc, and torch does not report its tensors."""
     counts = []
 
     def count(now):
-        if now.steps >= 2000 + 1000 * len(counts):
-            counts.append(sum(type(thing) is torch.Tensor for thing in gc.get_objects()))
+        if now.steps >= 3000 * (1 + len(counts)):
+            gc.collect()
+            tensors = sum(type(thing) is torch.Tensor for thing in gc.get_objects())
+            counts.append((tensors, tracemalloc.get_traced_memory()[0]))
+            tracemalloc.start()
 
-    gc.collect()
-    train("Blackjack-v1", algo, "run", steps=5000, callback=count)
-    assert counts[-1] <= counts[0]
-    assert len(counts) > 1
+    try:
+        train("Blackjack-v1", algo, "run", steps=12_000, callback=count)
+    finally:
+        tracemalloc.stop()
+    assert counts[-1][0] <= counts[1][0]
+    assert counts[-1][1] < counts[1][1] + 200_000

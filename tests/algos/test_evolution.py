@@ -178,7 +178,6 @@ def test_it_solves_cartpole(algo):
 
 
 @pytest.mark.parametrize("algo", ["es", "ga", "nsr-es"])
-@pytest.mark.slow
 def test_neither_cores_nor_a_stop_in_mid_generation_change_the_result(algo):
     def train(out, **options):
         return playfield.train("cartpole", algo, steps=8000, out=out, **SMALL, **options).path

@@ -1,11 +1,14 @@
 """The compiled update against autograd's."""
 
+from dataclasses import make_dataclass
+
 import numpy as np
 import pytest
 import torch
 
 from playfield.algos.common.optimiser import Optimiser
 from playfield.algos.ppo import kernels
+from playfield.core.settings import supports
 from tests import probes
 from tests.helpers import assert_same_runs, quick_train, rows
 
@@ -32,11 +35,11 @@ def test_its_gradients_are_autograds(game, monkeypatch):
     def note_and_wander(optimiser, gradient_of, rate):
         """The same way in both runs, and far enough for the clip to matter."""
         rng = np.random.default_rng(len(gradients) % 12)
-        gradients.append(torch.cat([gradient_of[p].flatten() for p in optimiser._others]))
-        for parameter in optimiser._others:
+        gradients.append(torch.cat([gradient_of[p].flatten() for p in optimiser.parameters]))
+        for parameter in optimiser.parameters:
             parameter.detach().add_(torch.tensor(rng.normal(0, 0.05, parameter.shape)))
 
-    monkeypatch.setattr(Optimiser, "follow", note_and_wander)
+    monkeypatch.setattr(Optimiser, "apply_gradients", note_and_wander)
     fused, usual = train(game, "fused", fused=True), train(game, "usual", fused=False)
     assert len(calls) == 12
     torch.testing.assert_close(gradients[:12], gradients[12:], atol=1e-4, rtol=1e-3)
@@ -49,3 +52,10 @@ def test_its_gradients_are_autograds(game, monkeypatch):
 def test_a_network_that_it_does_not_cover_gets_autograd():
     runs = (train("cartpole", f"run-{fused}", fused=fused, layer_norm=True) for fused in (1, 0))
     assert_same_runs(*runs)
+
+
+def test_a_setting_that_a_fast_path_has_not_heard_of_turns_it_off():
+    kind = make_dataclass("Settings", [("old", int, 0), ("new", int, 0)])
+    assert supports(kind(old=5), kind, ["old"], new=0)
+    assert not supports(kind(new=1), kind, ["old"], new=0)
+    assert not supports(kind(), kind, ["old"])

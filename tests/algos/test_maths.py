@@ -4,18 +4,18 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from playfield.algos.common.optimiser import Optimiser, newton_schulz
+from playfield.algos.common.on_policy import minibatches
+from playfield.algos.common.optimiser import Optimiser, ParameterGroup, newton_schulz
 from playfield.algos.common.returns import ReturnScale, RewardNormaliser, gae, lambda_returns
-from playfield.algos.common.rollouts import minibatches
+from playfield.algos.common.sampler import CorrelatedSampler
 from playfield.algos.common.settings import OptimSettings
-from playfield.algos.ppo.sampler import CorrelatedSampler
-from playfield.algos.ppo.update import clipped_loss
+from playfield.algos.ppo.learner import clipped_loss
 
 
 def optimiser_for(hidden, others, **settings):
     network = torch.nn.Module()
     network.towers, network.others = torch.nn.ParameterList(hidden), torch.nn.ParameterList(others)
-    return Optimiser(network, OptimSettings(**settings))
+    return Optimiser.of(network, OptimSettings(**settings))
 
 
 def test_gae_bootstraps_a_time_limit_but_not_a_game_over():
@@ -85,7 +85,7 @@ def test_minibatches_cover_any_rollout_with_consecutive_steps(steps, copies, len
     assert all(batch.size and (np.diff(batch, axis=0) == copies).all() for batch in batches)
 
 
-def test_the_whitener_is_newton_schulz():
+def test_the_square_factor_is_newton_schulz():
     torch.manual_seed(0)
     matrix = torch.randn(8, 30, dtype=torch.float64)
     x = matrix / matrix.norm()
@@ -141,3 +141,17 @@ def test_rmsprop_takes_the_papers_first_step():
     weight = torch.nn.Parameter(torch.zeros(1))
     optimiser_for([], [weight], optimiser="rmsprop", max_grad_norm=1e9).step(weight.sum() / 32, 0.1)
     assert weight.item() == pytest.approx(-0.1 / (0.05 - 0.05**2 + 0.01) ** 0.5)
+
+
+def test_groups_have_their_own_rates_and_state_follows_a_parameters_name():
+    def optimiser_over(names):
+        named = {name: torch.nn.Parameter(torch.zeros(1)) for name in names}
+        groups = [ParameterGroup({n: p}, "adam", {"a": 1, "b": 10}[n]) for n, p in named.items()]
+        return named, Optimiser(groups, OptimSettings(max_grad_norm=100))
+
+    named, optimiser = optimiser_over("ab")
+    optimiser.step(named["a"].sum() - 2 * named["b"].sum(), 0.1)
+    assert [named["a"].item(), named["b"].item()] == pytest.approx([-0.1, 1], rel=1e-3)
+    _, reordered = optimiser_over("ba")
+    reordered.restore(optimiser.state())
+    assert reordered.state()["mean"]["b"] == pytest.approx(-0.2)

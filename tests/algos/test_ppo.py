@@ -9,8 +9,11 @@ import torch
 
 import playfield
 from playfield.core.policy import Sight
+from playfield.core.settings import as_values
+from playfield.runs.config.resolve import resolve_config
+from playfield.runs.config.sources import ConfigSource
 from tests import probes
-from tests.helpers import HERE, assert_same_runs, quick_train, rows, weights
+from tests.helpers import HERE, assert_same_runs, extras_of, quick_train, rows, weights
 
 
 def learn(game, steps, **algo_settings):
@@ -39,7 +42,6 @@ def value_at(agent, number):
 
 
 @pytest.mark.parametrize("overlap", [False, True])
-@pytest.mark.slow
 def test_a_time_limit_is_not_the_end_of_the_world(overlap):
     # One state pays 1 a step for ever, so its value is 1 / (1 - 0.9). Ending at the cut gives 2.6.
     game = partial(probes.Treadmill, 5, cut=True)
@@ -81,7 +83,6 @@ def test_memory_works_with_pictures_masks_and_mixed_actions_at_once():
     )
 
 
-@pytest.mark.slow
 def test_cue_recall_needs_memory_and_scores_the_same_however_it_is_played():
     assert mean_score(learn(probes.CueRecall, 8000), probes.CueRecall, 400) == pytest.approx(
         0.5, abs=0.08
@@ -163,11 +164,26 @@ def test_an_atari_agent_keeps_which_actions_share_buttons():
 
 
 def test_a_distributional_value_learns_what_a_game_pays():
-    settings = {"distributional": True}
+    def game():
+        return probes.Wheel((0.0, 40.0), length=2, cut=False)
+
+    settings = {"distributional": True, "normalise_reward": False, "gamma": 0.5, "lr": 0.02}
+    run = quick_train(game, 3000, algo_settings=settings | {"epochs": 4})
+    values = [extras_of(run.path, state)["value"] for state in (0, 1)]
+    assert values == pytest.approx([20, 40], rel=0.1)
+
+
+def test_the_atari_recipe_learns_a_small_game_from_pixels():
+    config, _ = resolve_config(ConfigSource(game={"name": "pong"}), [])
+    view = {key: getattr(config.game_config.settings.view, key) for key in ("pixels", "stack")}
     run = playfield.train(
-        probes.FarQuiz, steps=16_000, seed=0, game_settings=HERE, algo_settings=settings
+        probes.Catch,
+        steps=12_000,
+        seed=0,
+        game_settings=HERE | view | {"copies": 32},
+        algo_settings=as_values(config.algo_settings) | {"warmup": 1000},
     )
-    assert mean_score(playfield.load(run.path), probes.FarQuiz) >= 0.9
+    assert mean_score(run.path, probes.Catch) >= 0.8
 
 
 def test_the_kl_penalty_holds_the_policy_near_the_one_that_played():
@@ -187,8 +203,9 @@ def test_weights_that_diverge_are_never_saved():
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_cuda_trains_and_its_agent_plays_on_the_cpu():
-    run = quick_train(probes.Everything, device="cuda", algo_settings={"memory": "lstm"})
-    assert 0 < mean_score(run.path, probes.Everything) <= 1
+    options = {"steps": 16_000, "seed": 0, "game_settings": HERE, "device": "cuda"}
+    run = playfield.train(probes.MaskedQuiz, algo_settings={"memory": "lstm"}, **options)
+    assert mean_score(run.path, probes.MaskedQuiz) >= 0.9
 
 
 @pytest.mark.parametrize("game", ["CartPole-v1", "Pendulum-v1"])

@@ -10,20 +10,23 @@ from hypothesis import strategies as st
 
 import playfield
 from playfield.algos.common.replay.batch import Batch
-from playfield.algos.dqn.loss import project, regret, targets
+from playfield.algos.dqn.learner import project, regret, targets
 from playfield.algos.dqn.settings import DQNSettings, RainbowSettings
 from playfield.core.spaces import ROOT
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.view import View
+from playfield.nets.base import NetworkInputs
 from playfield.nets.q_network import QNetwork
 from tests import probes
 from tests.algos.test_values import train
 from tests.helpers import extras_of, rows, ruled
 
-STATE = ({ROOT: torch.zeros(1, 1, dtype=torch.int64)}, torch.zeros(1, 0), torch.ones(1, 1) > 0)
+STATE = NetworkInputs(
+    {ROOT: torch.zeros(1, 1, dtype=torch.int64)}, torch.zeros(1, 0), torch.ones(1, 1) > 0
+)
 BATCH = Batch(
-    before=STATE,
-    after=STATE,
+    obs=STATE,
+    next_obs=STATE,
     action=torch.zeros(1, dtype=torch.int64),
     reward=torch.zeros(1, 1),
     reward_size=torch.zeros(1, 1),
@@ -43,7 +46,8 @@ def network_with(outputs, **settings):
 def test_rainbow_is_dqn_with_six_switches_on():
     on = dict.fromkeys(["double", "dueling", "prioritised", "distributional", "noisy"], True)
     plain = vars(DQNSettings())
-    assert {k: v for k, v in vars(RainbowSettings()).items() if v != plain[k]} == on | {"n_step": 3}
+    assert {k: v for k, v in vars(RainbowSettings()).items() if v != plain[k]} == on
+    assert RainbowSettings().n_step == 3
 
 
 @pytest.mark.parametrize(("double", "expected"), [(True, 1), (False, 9)])
@@ -55,7 +59,7 @@ def test_double_does_not_believe_the_target_networks_own_favourite(double, expec
 @pytest.mark.parametrize("double", [True, False])
 def test_an_illegal_action_never_makes_the_target(double):
     network = network_with([100.0, 1, 0])
-    batch = replace(BATCH, legal=torch.tensor([[False, True, True]]))
+    batch = replace(BATCH, next_legal=torch.tensor([[False, True, True]]))
     assert targets(DQNSettings(double=double), network, network, batch).item() == 1
 
 
@@ -72,7 +76,7 @@ def test_the_gap_widens_the_best_actions_lead_and_leaves_its_value(gap):
 
 def test_no_regret_is_felt_for_an_illegal_action():
     network = network_with([0.25, 0.75, 100])
-    batch = replace(BATCH, legal_before=torch.tensor([[True, True, False]]))
+    batch = replace(BATCH, legal=torch.tensor([[True, True, False]]))
     assert regret(network, network(*STATE)[0], batch).item() == 0.5
 
 

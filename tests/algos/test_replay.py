@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 import playfield
 from playfield.algos.common.env_runner import EnvRunner, final_observation
+from playfield.algos.common.replay.batch import Batch
 from playfield.algos.common.replay.buffer import ReplayBuffer, TransitionSpec
 from playfield.algos.common.replay.sum_tree import find_leaf, new_tree, set_leaves
 from playfield.core.spaces import ROOT
@@ -18,7 +22,14 @@ from tests.helpers import assert_same_runs, for_training, ruled
 def layout_of(game, **view):
     with ruled(game) as plain:
         view = View(ViewSettings(**view), plain.spec)
-    return TransitionSpec(view=view, masked=False, objectives=1, memory_size=0, sequence=1)
+    return TransitionSpec(
+        view=view,
+        masked=False,
+        action=np.zeros((), np.int32),
+        objectives=1,
+        memory_size=0,
+        sequence=1,
+    )
 
 
 def filled(game, steps, capacity=1000, copies=2, **view):
@@ -39,7 +50,7 @@ def draw(replay, size=200, steps=1):
 
 
 def transitions(sample):
-    columns = sample.before.obs[ROOT], sample.reward, sample.after.obs[ROOT], sample.discount
+    columns = sample.obs.obs[ROOT], sample.reward, sample.next_obs.obs[ROOT], sample.discount
     return set(map(tuple, np.column_stack(columns).tolist()))
 
 
@@ -50,8 +61,8 @@ def test_stacks_are_rebuilt_just_as_they_were_seen(length, frames, history, capa
     sample = draw(replay)
     assert sample.action.min() >= len(moves) - 1.2 * capacity
     for i, number in enumerate(sample.action):
-        assert np.array_equal(sample.before.obs[ROOT][i], moves[number][0])
-        assert np.array_equal(sample.after.obs[ROOT][i], moves[number][1])
+        assert np.array_equal(sample.obs.obs[ROOT][i], moves[number][0])
+        assert np.array_equal(sample.next_obs.obs[ROOT][i], moves[number][1])
 
 
 @pytest.mark.parametrize(("cut", "last"), [(True, 0.5), (False, 0)])
@@ -125,3 +136,12 @@ def test_a_damaged_block_sends_a_resume_to_the_checkpoint_before(damage, warning
     playfield.resume(broken)
     assert "replay-" in warnings()
     assert_same_runs(whole, broken)
+
+
+def test_actions_may_be_rows_of_floats():
+    spec = replace(layout_of(probes.Counter), action=np.zeros(2, np.float32))
+    replay = ReplayBuffer(spec, 100, 1)
+    with for_training(probes.Counter, 1) as game:
+        replay.begin((runner := EnvRunner(game)).obs, None, np.ones(1, bool))
+        replay.add(np.array([[0.25, -1]]), runner.step(np.zeros((1, 1), int)), np.zeros((1, 0)))
+    assert Batch.of(draw(replay, 1), torch.device("cpu")).action.tolist() == [[0.25, -1]]

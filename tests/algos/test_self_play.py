@@ -51,7 +51,6 @@ def test_default_self_play_beats_random_from_each_seat_and_its_rating_rises():
         ("racing", "pqn", {}, {}),
     ],
 )
-@pytest.mark.slow
 def test_self_play_resumes_exactly_with_its_pool(game, algo, settings, algo_settings, warnings):
     def train(out, **options):
         game_settings = {"copies": 8, "snapshot_every": 300, "pool": 3, **settings}

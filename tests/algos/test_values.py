@@ -1,10 +1,13 @@
 """What every learner of action values must get right, on games with known answers."""
 
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pytest
 
 import playfield
+from playfield.runs.store.checkpoints import CHECKPOINT
 from tests import probes
 from tests.helpers import HERE, assert_same_runs, extras_of, rows
 
@@ -32,7 +35,6 @@ def score(run, game, **options):
 
 
 @pytest.mark.parametrize("algo", [*NETWORKS, "qtable"])
-@pytest.mark.slow
 def test_a_time_limit_is_not_the_end_of_the_world(algo):
     run = train(probes.Wheel, algo, 9000, gamma=0.9)
     assert extras_of(run, 0)["values"].max() == pytest.approx(10, abs=0.5)
@@ -63,7 +65,6 @@ def test_any_spaces_are_learned(algo, game):
 
 
 @pytest.mark.parametrize("algo", ["dqn", "pqn"])
-@pytest.mark.slow
 def test_with_memory_a_cue_is_recalled(algo):
     run = train(probes.CueRecall, algo, 10_000, memory="lstm", memory_size=16, sequence=8)
     assert score(run, probes.CueRecall) == 1
@@ -167,8 +168,10 @@ def test_what_cannot_work_is_refused_up_front(cli, tmp_path, words, cure):
     assert cure in result.err
 
 
-def test_the_nature_preset_is_dqn(cli):
+def test_the_nature_preset_trains_the_papers_network(cli):
     flags = ["--algo.buffer", 500, "--algo.learn-after", 64, "--steps", 128, "--out", "run"]
     assert cli("train", "pong", "--preset", "nature", *flags).status == 0
-    assert float(rows("run/metrics.csv")[-1]["loss"]) > 0
+    first, last = map(CHECKPOINT.read, sorted(Path("run/checkpoints").iterdir()))
+    before, after = (state["learner"]["loop"]["network"]["weights"] for state in (first, last))
+    assert all((before[name] != after[name]).any() for name in before if "weight" in name)
     assert sum(w.size for w in playfield.load("run")._file.policy["weights"].values()) == 1_687_207

@@ -1,15 +1,34 @@
 """What every learner is built from, beside its own settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
+from playfield.algos.tamer.settings import TamerSettings
+from playfield.core.feedback import Coach
 from playfield.core.game import Arrays, Game
-from playfield.games.build import open_for_training
+from playfield.games.build import choose_workers, memory_for_copies, open_for_training
 from playfield.games.config import GameConfig, GameInfo
 from playfield.games.transforms.auto_reset import AutoReset
 from playfield.games.transforms.view import View
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from playfield.nets.torso import OwnNetwork
+
+Message = TypeVar("Message")
+CoachMaker = Callable[[GameConfig, GameInfo, TamerSettings, int], Coach]
+"""Its last argument is a seed."""
+
+
+class Ranks(Protocol):
+    """Under torchrun, the processes that share gradients."""
+
+    def average(self, tensors: Sequence["Tensor"]) -> None: ...
+
+    def announce(self, message: Message) -> Message: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,15 +40,12 @@ class Context:
     threads: int = 1
     """For learning. Unlike `cores`, this changes the rounding of results."""
     device: str = "cpu"
-    network: Any = None
-    """The user's own network."""
+    network: "OwnNetwork | None" = None
     init: Arrays | None = None
     """Weights to start from."""
-    coach: Any = None
-    """coach(game_config, game_info, settings, seed) gives tamer's source of feedback."""
+    coach: CoachMaker | None = None
     cluster: str = ""
-    ranks: Any = None
-    """Under torchrun, the processes that share gradients."""
+    ranks: Ranks | None = None
     seat: Callable[[Game], Game] | None = None
     """Fills the other seats, in a game that has some."""
 
@@ -41,7 +57,16 @@ class Context:
     def copies(self) -> int:
         return self.game_config.settings.vector.copies
 
-    def open_game(self, workers: int, busy_cores: Callable[[], int] = lambda: 0) -> AutoReset:
+    @property
+    def workers(self) -> int:
+        return choose_workers(self.game_config, self.game_info, self.copies, self.cores)
+
+    @property
+    def game_bytes(self) -> int:
+        """The memory that `open_game` will take."""
+        return memory_for_copies(self.game_info, self.copies, self.workers)
+
+    def open_game(self, busy_cores: Callable[[], int] = lambda: 0) -> AutoReset:
         return open_for_training(
-            self.game_config, self.game_info, self.seed, workers, self.seat, busy_cores
+            self.game_config, self.game_info, self.seed, self.workers, self.seat, busy_cores
         )

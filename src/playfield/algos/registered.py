@@ -13,16 +13,11 @@ from playfield.core.game import Step
 from playfield.core.learner import Learner, StepReport
 from playfield.core.machine import check_memory
 from playfield.core.state import Tree
-from playfield.games.build import choose_workers, memory_for_copies
 from playfield.games.transforms.check_inputs import checked_actions
 from playfield.policies.user.registered import RegisteredPolicy
 
 
 class CheckedEnvRunner(EnvRunner):
-    @property
-    def legal(self) -> np.ndarray | None:
-        return self.facts.get("legal")
-
     def step(self, actions: Any) -> Step:
         everyone = np.ones(self.spec.copies, bool)
         return super().step(checked_actions(self.spec.actions, actions, everyone, self.legal))
@@ -35,14 +30,9 @@ class Registered:
         if context.network is not None or context.init is not None:
             raise BadInputError(f"{name} makes its own network. Leave out network= and init=.")
         self._name, self._view = name, context.view
-        workers = choose_workers(
-            context.game_config, context.game_info, context.copies, context.cores
-        )
-        check_memory(
-            {"--game.copies": memory_for_copies(context.game_info, context.copies, workers)}
-        )
+        check_memory({"--game.copies": context.game_bytes})
         with ExitStack() as stack:
-            self._player = CheckedEnvRunner(stack.enter_context(context.open_game(workers)))
+            self._player = CheckedEnvRunner(stack.enter_context(context.open_game()))
             self._inner = make(self._player, settings, context.seed)
             stack.callback(self._inner.close)
             self._held = stack.pop_all()

@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
-from playfield.arena.executors import Executor
+from playfield.arena.executor import Executor
 from playfield.core import limits
 from playfield.core.errors import BadInputError, RunError, missing_extra
 

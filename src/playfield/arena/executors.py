@@ -2,36 +2,17 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent import futures
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from playfield.arena.executor import Executor
 from playfield.games.pool.group import WorkerGroup
 
 Job = tuple[Any, ...]
 """A function and its arguments."""
-
-
-class Executor(futures.Executor):
-    """Shutting one down ends the jobs in progress."""
-
-    def share(self, name: str, value: Any) -> Any:
-        """An argument for many jobs, which reaches each worker once. It replaces the last of that
-        name."""
-        return value
-
-    def result(self, future: Any) -> Any:
-        return future.result()
-
-    def each_result(self, jobs: Sequence[Job]) -> Iterator[Any]:
-        """As each job ends."""
-        return map(self.result, self.as_they_end([self.submit(*job) for job in jobs]))
-
-    def as_they_end(self, futures: list[Any]) -> Iterable[Any]:
-        return as_completed(futures)
 
 
 class _Deferred(Future[Any]):

@@ -38,12 +38,19 @@ def setting(
     low: float = -math.inf,
     high: float = math.inf,
     only: tuple[str, ...] = (),
+    usual: str = "",
 ) -> Any:
-    """A field whose numbers lie in [low, high]. `only` names the game families that have it."""
-    metadata = {"help": help, "low": low, "high": high, "only": only}
+    """A field whose numbers lie in [low, high]. `only` names the game families that have it, and
+    `usual` is what papers and other libraries call it, with commas between several names."""
+    metadata = {"help": help, "low": low, "high": high, "only": only, "usual": usual}
     if isinstance(default, dict):
         return dataclasses.field(default_factory=dict, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
+
+
+def help_of(field: "dataclasses.Field[Any]") -> str:
+    usual = field.metadata["usual"]
+    return str(field.metadata["help"]) + (f" Elsewhere: {usual}." if usual else "")
 
 
 def flag(prefix: str, key: str) -> str:
@@ -72,6 +79,15 @@ def parse(kind: type[S], values: Mapping[str, Any], prefix: str) -> S:
     values = plain_keys(values)
     check_keys(values, fields, prefix)
     return kind(**{key: _parse_field(fields[key], value, prefix) for key, value in values.items()})
+
+
+def supports(
+    settings: Any, kind: "type[DataclassInstance]", free: Iterable[str], **required: Any
+) -> bool:
+    """Whether a fast path can stand in for the general code. Each field of `kind` must be one that
+    it handles at any value, or have the value that it requires, so a new one turns it off."""
+    names = {field.name for field in dataclasses.fields(kind)}.difference(free)
+    return all(name in required and getattr(settings, name) == required[name] for name in names)
 
 
 def as_values(settings: "DataclassInstance") -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Putting a game together: source, pool, scores and, for training, aids, view and restarts."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -18,7 +18,7 @@ from playfield.games.pool.group import WorkerGroup
 from playfield.games.pool.pickling import why_unpicklable
 from playfield.games.pool.pool import Pool
 from playfield.games.retro.console import Console
-from playfield.games.settings import TrainingWrappers
+from playfield.games.settings import GameSettings, TrainingWrappers
 from playfield.games.source import Heartbeat
 from playfield.games.transforms.auto_reset import AutoReset
 from playfield.games.transforms.bonuses import PixelBonus, PositionBonus
@@ -192,7 +192,7 @@ def open_for_training(
     `seat` turns a game with several seats into one with a single seat.
     """
     settings = game_config.settings
-    wrappers, view = settings.wrappers, settings.view
+    wrappers = settings.wrappers
     if not game_info.spec.early_reset and (wrappers.stagger or wrappers.short_life):
         raise BadInputError(
             f"{game_info.spec.name} cannot restart one copy early. "
@@ -210,16 +210,26 @@ def open_for_training(
             busy_cores=busy_cores,
         )
         unless_built.enter_context(game)
-        game = with_reward_wrappers(seat(game) if seat else game, wrappers)
-        if wrappers.position_bonus:
-            game = PositionBonus(game, wrappers)
-        if wrappers.pixel_bonus:
-            game = PixelBonus(game, wrappers, view.layout)
-        if wrappers.colour_jitter:
-            game = ColourJitter(game, view.layout)
-        restarting = AutoReset(Preprocessed(game, view), seed, wrappers)
+        restarting = AutoReset(with_training_wrappers(game, settings, [seat]), seed, wrappers)
         unless_built.pop_all()
     return restarting
+
+
+def with_training_wrappers(
+    game: Game, settings: GameSettings, innermost: Sequence[Callable[[Game], Game] | None] = ()
+) -> Preprocessed:
+    """The one stack through which every learner meets a game. It ends with the view."""
+    wrappers, view = settings.wrappers, settings.view
+    for wrap in filter(None, innermost):
+        game = wrap(game)
+    game = with_reward_wrappers(game, wrappers)
+    if wrappers.position_bonus:
+        game = PositionBonus(game, wrappers)
+    if wrappers.pixel_bonus:
+        game = PixelBonus(game, wrappers, view.layout)
+    if wrappers.colour_jitter:
+        game = ColourJitter(game, view.layout)
+    return Preprocessed(game, view)
 
 
 def early_resize(game_config: GameConfig, spec: GameSpec) -> Resize | None:

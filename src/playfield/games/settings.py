@@ -25,13 +25,23 @@ class Rules:
         "games: state, rays, pixels or rgb. MiniGrid: map, the whole map with a plane for each "
         "kind of object.",
     )
-    frame_skip: int = setting(1, "Frames for which each action is held.", 1, 1000)
+    frame_skip: int = setting(
+        1, "Frames for which each action is held.", 1, 1000, usual="frameskip, action_repeat"
+    )
     max_pool: bool = setting(False, "Show the brighter of each step's last two frames.")
-    sticky: float = setting(0.0, "The chance that a frame repeats the previous action.", 0, 1)
+    sticky: float = setting(
+        0.0,
+        "The chance that a frame repeats the previous action.",
+        0,
+        1,
+        usual="repeat_action_probability",
+    )
     sticky_frames: Literal["all", "first"] = setting(
         "all", "Which frames of a step can stick: all (Atari's way) or first (the Retro Contest's)."
     )
-    noops: int = setting(0, "Each game starts with 1 to this many frames of action 0.", 0, 10_000)
+    noops: int = setting(
+        0, "Each game starts with 1 to this many frames of action 0.", 0, 10_000, usual="noop_max"
+    )
     fire_reset: bool = setting(
         False, "Press FIRE at the start and after each lost life, if the game has it.", only=_ATARI
     )
@@ -40,20 +50,26 @@ class Rules:
         False,
         "Atari: all 18 actions. Consoles: START and opposite ways too.",
         only=("atari", "retro"),
+        usual="full_action_space",
     )
     scenario: str = setting(
         "", "What pays and ends a console game. By default contest, if it has one.", only=("retro",)
     )
     mode: int | None = setting(None, "The cartridge's game mode.", 0, 1000, only=_ATARI)
     difficulty: int | None = setting(None, "The console's difficulty.", 0, 3, only=_ATARI)
-    max_steps: int = setting(0, "The time limit in steps. 0 keeps the game's own.", 0, 10**12)
+    max_steps: int = setting(
+        0, "The time limit in steps. 0 keeps the game's own.", 0, 10**12, usual="max_episode_steps"
+    )
     max_frames: int = setting(0, "The time limit in frames. 0 is none.", 0, 10**12)
     end_points: tuple[float, ...] = setting(
         (), "Game over at this score or beyond it. LOW,HIGH ends at either: -1,1 is a Pong rally."
     )
     end_lives: int | None = setting(None, "Game over with this many lives left.", 0, 10**6)
     arg: dict[str, Any] = setting(
-        {}, "KEY=VALUE for the environment's own constructor. May be repeated.", only=_ENVIRONMENTS
+        {},
+        "KEY=VALUE for the environment's own constructor. May be repeated.",
+        only=_ENVIRONMENTS,
+        usual="env_kwargs",
     )
 
     def __post_init__(self) -> None:
@@ -73,7 +89,7 @@ class ViewSettings:
     layout: Literal["auto", "hwc", "chw"] = setting(
         "auto", "Where the game puts a picture's channels or a grid's planes."
     )
-    grey: bool = setting(False, "Turn RGB pictures to grey.")
+    grey: bool = setting(False, "Turn RGB pictures to grey.", usual="grayscale_obs")
     width: int = setting(0, "Resize pictures to this width. 0 keeps it.", 0, _LONGEST_SIDE)
     height: int = setting(0, "Resize pictures to this height. 0 keeps it.", 0, _LONGEST_SIDE)
     fit: int = setting(
@@ -82,7 +98,13 @@ class ViewSettings:
     crop: tuple[int, ...] = setting(
         (), "FIRST,LAST: the rows to keep, after resizing.", 0, _LONGEST_SIDE
     )
-    stack: int = setting(1, "See this many frames, oldest first, padded with the first.", 1, 64)
+    stack: int = setting(
+        1,
+        "See this many frames, oldest first, padded with the first.",
+        1,
+        64,
+        usual="frame_stack, n_stack",
+    )
     history: int = setting(
         0, "In place of a stack: this many frames, newest first, padded with zeros.", 0, 64
     )
@@ -93,7 +115,9 @@ class ViewSettings:
         "motion: differences between frames, and the newest less its running mean.",
     )
     pixel_mean: tuple[float, ...] = setting((0.5,), "One mean, or one for each colour.", 0, 1)
-    normalise: bool = setting(True, "Scale numbers by their running mean and deviation.")
+    normalise: bool = setting(
+        True, "Scale numbers by their running mean and deviation.", usual="norm_obs"
+    )
     previous: bool = setting(False, "Also see the previous action and its raw reward.")
     buttons: tuple[str, ...] = setting(
         (),
@@ -118,7 +142,9 @@ class ViewSettings:
 class TrainingWrappers:
     """Training aids exist only while learning. They never reach a reported score."""
 
-    episodic_life: bool = setting(False, "A lost life ends the learner's episode.")
+    episodic_life: bool = setting(
+        False, "A lost life ends the learner's episode.", usual="terminal_on_life_loss"
+    )
     episode_per_reward: bool = setting(False, "Any reward ends the learner's episode.")
     episode_frames: int = setting(0, "Cut the learner's episode every N frames.", 0, 10**12)
     stagger: int = setting(
@@ -137,7 +163,7 @@ class TrainingWrappers:
     allow_backtracking: bool = setting(False, "Pay only for beating the game's best score so far.")
     death_penalty: bool = setting(False, "Make the reward -1 on a lost life or game over.")
     reward_clip: Literal["none", "sign", "clamp"] = setting(
-        "none", "Keep only each reward's sign, or clamp it to [-1, 1]."
+        "none", "Keep only each reward's sign, or clamp it to [-1, 1].", usual="clip_reward"
     )
     reward_scale: float = setting(1.0, "Multiply rewards by this.", 1e-9, 1e9)
     unscaled: tuple[str, ...] = setting((), "Games and levels that reward-scale leaves alone.")
@@ -177,9 +203,15 @@ class SelfPlaySettings:
 class VectorSettings:
     """How the copies are run."""
 
-    copies: int = setting(16, "Copies of the game played at once.", 1, limits.COPIES)
+    copies: int = setting(
+        16, "Copies of the game played at once.", 1, limits.COPIES, usual="num_envs, n_envs"
+    )
     workers: int | None = setting(
-        None, "Worker processes. 0 plays in this process; none chooses. Play is the same.", 0, 1024
+        None,
+        "Worker processes. 0 plays in this process; none chooses. Play is the same.",
+        0,
+        1024,
+        usual="num_workers",
     )
     timeout: float = setting(
         60.0, "Seconds to wait for one step of one copy, or one move of an agent file.", 0.1, 10**7

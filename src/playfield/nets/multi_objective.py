@@ -7,14 +7,15 @@ from torch import Tensor, nn
 from playfield.core.game import Arrays
 from playfield.games.transforms.view import View
 from playfield.nets.action_set import Draw, FlatActionSet, masked_argmax
+from playfield.nets.base import Network
 from playfield.nets.objective_weights import NOISE, ObjectiveWeights
-from playfield.nets.preprocess import Preprocessor
 from playfield.nets.q_network import dueling
 from playfield.nets.settings import ValueNetworkSettings
-from playfield.nets.torso import OwnNetwork, Torso, initialise, run_torsos
+from playfield.nets.torso import OwnNetwork, initialise
 
 
-class MultiObjectiveQNetwork(nn.Module):
+class MultiObjectiveQNetwork(Network):
+    settings: ValueNetworkSettings
     kind = "decision-values"
 
     def __init__(
@@ -24,18 +25,13 @@ class MultiObjectiveQNetwork(nn.Module):
         objectives: tuple[str, ...],
         own: OwnNetwork | None = None,
     ) -> None:
-        super().__init__()
-        self.settings, self.is_own, self.objectives = settings, own is not None, objectives
-        self.action_set = FlatActionSet(view.actions, settings.bins)
-        self.inputs = Preprocessor(view, settings if own is None else None)
-        torsos = [Torso(self.inputs.shapes, settings, own) for _ in objectives]
-        heads = [
-            nn.Linear(torso.size, settings.dueling + self.action_set.size + 1) for torso in torsos
-        ]
+        super().__init__(view, settings, own, torsos=len(objectives))
+        self.objectives, self.action_set = objectives, FlatActionSet(view.actions, settings.bins)
+        outputs = settings.dueling + self.action_set.size + 1
+        heads = [nn.Linear(self.feature_size, outputs) for _ in objectives]
         for head in heads:
             initialise(head, 0.01)
-        self.towers, self.heads = nn.ModuleList(torsos), nn.ModuleList(heads)
-        self.memory_size = sum(torso.memory_size for torso in torsos)
+        self.heads = nn.ModuleList(heads)
         self.slope = nn.Parameter(torch.ones(len(objectives)))
         self.shift = nn.Parameter(torch.zeros(len(objectives)))
 
@@ -43,7 +39,7 @@ class MultiObjectiveQNetwork(nn.Module):
         self, obs: dict[str, Tensor], memory: Tensor, fresh: Tensor
     ) -> tuple[Tensor, Tensor]:
         """[n, actions + 1, objectives]: the action values, then how much is at stake."""
-        features, memory = run_torsos(self.towers, self.inputs(obs), memory, fresh)
+        features, memory = self.features(obs, memory, fresh)
         outputs = torch.stack([head(x) for head, x in zip(self.heads, features, strict=True)], 2)
         if self.settings.dueling:
             outputs = torch.cat([dueling(outputs[:, :-1]), outputs[:, -1:]], dim=1)

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from playfield.core.game import Arrays
 from playfield.games.transforms.view import View
 from playfield.nets.action_set import Draw, FlatActionSet, epsilon_greedy, masked_argmax
+from playfield.nets.base import Network
 from playfield.nets.noisy import NoisyLinear
 from playfield.nets.objective_weights import ObjectiveWeights
-from playfield.nets.preprocess import Preprocessor
 from playfield.nets.settings import QNetworkSettings
-from playfield.nets.torso import OwnNetwork, Torso, initialise
+from playfield.nets.torso import OwnNetwork, initialise
 
 
 def dueling(outputs: Tensor) -> Tensor:
@@ -21,7 +21,8 @@ def dueling(outputs: Tensor) -> Tensor:
     return advantages + (outputs[:, :1] - advantages.mean(dim=1, keepdim=True))
 
 
-class QNetwork(nn.Module):
+class QNetwork(Network):
+    settings: QNetworkSettings
     kind = "action-values"
     objectives: tuple[str, ...] = ()
     """It has one value for all, so there are none to prioritise."""
@@ -29,14 +30,10 @@ class QNetwork(nn.Module):
     def __init__(
         self, view: View, settings: QNetworkSettings, own: OwnNetwork | None = None
     ) -> None:
-        super().__init__()
-        self.settings, self.is_own = settings, own is not None
+        super().__init__(view, settings, own)
         self.action_set = FlatActionSet(view.actions, settings.bins)
-        self.inputs = Preprocessor(view, settings if own is None else None)
-        self.towers = nn.ModuleList([torso := Torso(self.inputs.shapes, settings, own)])
-        self.memory_size = torso.memory_size
         self._atoms = settings.atoms if settings.distributional else 1
-        shape = torso.size, (self.action_set.size + settings.dueling) * self._atoms
+        shape = self.feature_size, (self.action_set.size + settings.dueling) * self._atoms
         self.head = NoisyLinear(*shape, settings.noise) if settings.noisy else nn.Linear(*shape)
         initialise(self.head, 0.01)
         support = torch.linspace(-settings.value_range, settings.value_range, settings.atoms)
@@ -48,7 +45,7 @@ class QNetwork(nn.Module):
         self, obs: dict[str, Tensor], memory: Tensor, fresh: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Logits [n, actions, atoms] or values [n, actions, 1], and the next memory."""
-        features, memory = self.towers[0](self.inputs(obs), memory, fresh)
+        (features,), memory = self.features(obs, memory, fresh)
         return self.read_out(features), memory
 
     def read_out(self, features: Tensor) -> Tensor:
@@ -73,8 +70,8 @@ class QNetwork(nn.Module):
         epsilon: float | None,
         priorities: ObjectiveWeights,
     ) -> tuple[np.ndarray, Arrays]:
-        """An index into the action set for each row, and what lay behind it. `epsilon` is how much to
-        explore, or None to draw nothing."""
+        """An index into the action set for each row, and what lay behind it. `epsilon` is how
+        much to explore, or None to draw nothing."""
         values = (self.values(outputs) * self.unit).cpu().numpy()
         chosen = masked_argmax(values, legal)
         extras = {"values": values, "value": values[np.arange(len(values)), chosen]}

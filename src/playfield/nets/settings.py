@@ -8,8 +8,6 @@ from playfield.core.settings import setting
 
 _MOST_LAYERS = 32
 # For the settings whose defaults differ between learners.
-ACTIVATION_HELP = "Follows each dense layer."
-LAYER_NORM_HELP = "Normalise each dense layer's output."
 BINS_HELP = "Continuous actions are cut into this many levels."
 DUELING_HELP = "Learn each state's value apart from its actions' advantages."
 DISTRIBUTIONAL_HELP = "Learn the distribution of the return, not just its mean."
@@ -34,14 +32,23 @@ class TorsoSettings:
         "Sum up the last convolution in this many cosines down and across. 0 keeps every place.",
         0,
         16,
+        usual="DCT pooling",
     )
     hidden: tuple[int, ...] = setting(
-        (), "Widths of the dense layers. Empty: 64,64, or the named network's own.", 1, 65_536
+        (),
+        "Widths of the dense layers. Empty: 64,64, or the named network's own.",
+        1,
+        65_536,
+        usual="net_arch",
     )
-    activation: Literal["relu", "tanh"] = setting("tanh", ACTIVATION_HELP)
-    layer_norm: bool = setting(False, LAYER_NORM_HELP)
-    memory: Literal["none", "lstm"] = setting("none", "lstm makes the network recurrent.")
-    memory_size: int = setting(64, "Width of the LSTM.", 1, 16_384)
+    activation: Literal["relu", "tanh"] = setting(
+        "relu", "Follows each dense layer.", usual="activation_fn"
+    )
+    layer_norm: bool = setting(True, "Normalise each dense layer's output.")
+    memory: Literal["none", "lstm"] = setting(
+        "none", "lstm makes the network recurrent.", usual="use_rnn"
+    )
+    memory_size: int = setting(64, "Width of the LSTM.", 1, 16_384, usual="lstm_hidden_size")
 
     def __post_init__(self) -> None:
         if max(len(self.hidden), len(self.channels)) > _MOST_LAYERS:
@@ -60,12 +67,16 @@ class TorsoSettings:
 class NetworkSettings(TorsoSettings):
     """Of an actor-critic."""
 
-    shared: bool = setting(False, "One network for both policy and value, which costs half.")
+    shared: bool = setting(
+        False,
+        "One network for both policy and value, which costs half.",
+        usual="share_features_extractor",
+    )
     centre: bool = setting(
         False, "Give the policy its features less their running mean. Helps with sparse rewards."
     )
     centre_offset: bool = setting(
-        False, "With centre, make up for each move of that mean, so that it leaves the policy be."
+        True, "With centre, shift the bias whenever that mean moves, so the policy stays the same."
     )
     policy_gain: float = setting(
         1.0, "Multiplies the policy's outputs, so that it learns that much faster.", 0.001, 1000
@@ -73,7 +84,7 @@ class NetworkSettings(TorsoSettings):
     combinations: float = setting(
         1.0, "Below 1, an action such as UP+FIRE learns mostly through its buttons.", 0, 1
     )
-    distributional: bool = setting(False, DISTRIBUTIONAL_HELP)
+    distributional: bool = setting(False, DISTRIBUTIONAL_HELP, usual="HL-Gauss")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,11 +95,15 @@ class ValueNetworkSettings(TorsoSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class QNetworkSettings(ValueNetworkSettings):
-    distributional: bool = setting(False, DISTRIBUTIONAL_HELP)
-    atoms: int = setting(51, "The values that such a distribution is over.", 2, 1000)
-    value_range: float = setting(10.0, "They run from minus this to plus this.", 1e-6, 10**9)
+    distributional: bool = setting(False, DISTRIBUTIONAL_HELP, usual="C51")
+    atoms: int = setting(
+        51, "The values that such a distribution is over.", 2, 1000, usual="n_atoms"
+    )
+    value_range: float = setting(
+        10.0, "They run from minus this to plus this.", 1e-6, 10**9, usual="v_max"
+    )
     noisy: bool = setting(False, NOISY_HELP)
-    noise: float = setting(0.5, "The starting size of that noise.", 0, 100)
+    noise: float = setting(0.5, "The starting size of that noise.", 0, 100, usual="noisy_std")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +114,9 @@ class FlatNetworkSettings:
         (16, 32), "For pictures: channels of an 8x8 and then a 4x4 convolution.", 1, 4096
     )
     pad: bool = setting(True, PAD_HELP)
-    hidden: tuple[int, ...] = setting((32,), "Widths of the dense layers.", 1, 65_536)
+    hidden: tuple[int, ...] = setting(
+        (32,), "Widths of the dense layers.", 1, 65_536, usual="net_arch"
+    )
     virtual_batch_norm: bool = setting(True, VIRTUAL_BATCH_HELP)
 
     def __post_init__(self) -> None:

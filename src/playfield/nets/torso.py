@@ -112,17 +112,6 @@ class Torso(nn.Module):
         return torch.cat([features, torch.cat(recalled)], dim=1), memory
 
 
-def run_torsos(
-    torsos: nn.ModuleList, parts: dict[str, Tensor], memory: Tensor, fresh: Tensor
-) -> tuple[list[Tensor], Tensor]:
-    """Each torso's features. Their memories lie side by side."""
-    shares = memory.tensor_split(len(torsos), dim=1)
-    results = [torso(parts, own, fresh) for torso, own in zip(torsos, shares, strict=True)]
-    if memory.shape[1]:
-        memory = torch.cat([recalled for _, recalled in results], dim=1)
-    return [features for features, _ in results], memory
-
-
 def initialise(layer: nn.Linear | nn.Conv2d, gain: float) -> None:
     """Biases start at zero: beside a mostly blank picture, any other value drowns the signal."""
     if not layer.weight.is_meta:

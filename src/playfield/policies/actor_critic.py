@@ -72,7 +72,7 @@ class ActorCriticPolicy:
     def from_state(cls, state: Tree, view: View, own: OwnNetwork | None) -> "ActorCriticPolicy":
         settings = parse(NetworkSettings, state["network"], "algo.")
         network = rebuild(lambda: ActorCritic(view, settings, own), state, own)
-        temperature = float(state.get("temperature", 1))  # which not every file has
+        temperature = float(state["temperature"])
         if not 0 < temperature < math.inf:
             raise ValueError(f"a temperature of {temperature}")
         return cls(view, network, bool(state["greedy"]), temperature=temperature)

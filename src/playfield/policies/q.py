@@ -83,4 +83,4 @@ class QPolicy:
             return MultiObjectiveQNetwork(view, settings, objectives, own)
 
         exploring = float(np.clip(state["exploring"], 0, 1))
-        return cls(view, rebuild(make, state, own), exploring, bool(state.get("greedy", True)))
+        return cls(view, rebuild(make, state, own), exploring, bool(state["greedy"]))

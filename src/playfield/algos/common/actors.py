@@ -1,73 +1,127 @@
-"""Choosing actions in training, with a network that values them."""
+"""Choosing actions in training: by sampling from a policy, or epsilon-greedily from values."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from playfield.algos.common.env_runner import EnvRunner
+from playfield.algos.common.sampler import CorrelatedSampler
+from playfield.core.checkpointed import Checkpointed
 from playfield.core.game import Arrays
 from playfield.core.seeding import PerRowRng, derive
-from playfield.core.state import Tree
 from playfield.nets.action_set import masked_argmax
+from playfield.nets.actor_critic import ActorCritic
+from playfield.nets.base import Network
 from playfield.nets.objective_weights import ObjectiveWeights
 from playfield.nets.q_network import QNetwork
 from playfield.nets.tensors import diverged, to_torch
 from playfield.policies.q import ValueNetwork
 
 
-class EpsilonGreedyActor:
-    def __init__(self, runner: EnvRunner, network: ValueNetwork, seed: int) -> None:
-        self._runner, self._network = runner, network
-        self._device = next(network.parameters()).device
-        self._random = PerRowRng(derive(seed, "actions", runner.spec.copies))
-        self._noise = np.random.default_rng(derive(seed, "acting noise", 1))
-        self.memory = np.zeros((runner.spec.copies, network.memory_size), np.float32)
-        """Replaced at each step, never changed."""
+class Choice(NamedTuple):
+    """Of N copies."""
 
-    def choose(self, epsilon: float) -> tuple[np.ndarray, Arrays]:
-        """An index into the network's menu for each copy, and the network's extras."""
-        runner, network = self._runner, self._network
-        network.reset_noise(self._noise)
-        outputs, self.memory = self._forward(runner.obs, self.memory, runner.facts["fresh"])
-        legal = network.action_set.legal(runner.facts.get("legal"), len(outputs))
-        with torch.no_grad():
-            chosen, extras = network.choose(
-                outputs, legal, self._random.uniform, epsilon, ObjectiveWeights()
-            )
-        if not np.isfinite(extras["values"]).all():
-            raise diverged()
-        return chosen, extras
+    action: np.ndarray
+    """As the learner stores it: an index into an action set, or a row before it is scaled."""
+    game_action: np.ndarray
+    value: np.ndarray | None = None
+    outputs: np.ndarray | None = None
 
-    def best_values(
-        self, obs: Arrays, mask: np.ndarray | None, fresh: np.ndarray, rows: np.ndarray
+
+class Actor(Checkpointed, ABC):
+    """Holds the recurrent state of each copy."""
+
+    def __init__(self, network: Network, copies: int) -> None:
+        super().__init__()
+        self._forward, self._device = network.forward, network.device
+        self.memory = self.remember("memory", np.zeros((copies, network.memory_size), np.float32))
+
+    @abstractmethod
+    def act(self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray) -> Choice: ...
+
+    def value(
+        self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray, rows: np.ndarray
     ) -> np.ndarray:
-        """The value of the best legal action in the marked rows. Nothing is remembered."""
-        network = self._network
-        assert isinstance(network, QNetwork)
-        seen = {name: part[rows] for name, part in obs.items()}
-        outputs, _ = self._forward(seen, self.memory[rows], fresh[rows])
-        values = (network.values(outputs) * network.unit).cpu().numpy()
-        legal = network.action_set.legal(mask, len(rows))[rows]
-        return np.asarray(values[np.arange(len(values)), masked_argmax(values, legal)])
+        """What the marked rows' states are worth, for an on-policy learner. The memory stays."""
+        raise NotImplementedError
 
     @torch.no_grad()
-    def _forward(
-        self, obs: Arrays, memory: np.ndarray, fresh: np.ndarray
-    ) -> tuple[torch.Tensor, np.ndarray]:
+    def _outputs(
+        self, obs: Arrays, fresh: np.ndarray, rows: np.ndarray | None = None
+    ) -> list[Tensor]:
+        """The network's, for the marked rows. With none marked, all play, and the memory moves."""
+        memory = self.memory
+        if rows is not None:
+            obs, memory, fresh = (
+                {name: x[rows] for name, x in obs.items()},
+                memory[rows],
+                fresh[rows],
+            )
         given = to_torch({"memory": memory, "fresh": fresh[None]}, self._device)
-        outputs, recalled = self._network.forward(to_torch(obs, self._device), **given)
-        # Without a copy, each step's memory would keep all the earlier ones alive.
-        return outputs, recalled.cpu().numpy().copy()
+        *outputs, recalled = self._forward(to_torch(obs, self._device), **given)
+        if rows is None and memory.size:
+            self.memory[:] = recalled.cpu().numpy()
+        return list(outputs)
 
-    def state(self) -> Tree:
-        return {
-            "random": self._random.counters.copy(),
-            "noise": dict(self._noise.bit_generator.state),
-            "memory": self.memory,
-            **self._runner.state(),
-        }
 
-    def restore(self, state: Tree) -> str | None:
-        self._random.counters[:] = state["random"]
-        self._noise.bit_generator.state = state["noise"]
-        self.memory = state["memory"].astype(np.float32).reshape(self.memory.shape)
-        return self._runner.restore(state)
+class SamplingActor(Actor):
+    def __init__(self, network: ActorCritic, copies: int, sampler: CorrelatedSampler) -> None:
+        super().__init__(network, copies)
+        self._network, self._sampler = network, self.remember("sampler", sampler)
+
+    def begin_rollout(self, length: int, done: float) -> None:
+        self._uniforms = iter(self._sampler.draw(length, done))
+
+    def act(self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray) -> Choice:
+        action, value, outputs = self._sample(obs, legal, fresh, next(self._uniforms))
+        if not np.isfinite(outputs).all():
+            raise diverged()
+        return Choice(action, self._network.distribution.to_actions(action), value, outputs)
+
+    @torch.no_grad()
+    def _sample(
+        self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray, uniform: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        outputs, value = self._outputs(obs, fresh)
+        mask = None if legal is None else torch.from_numpy(legal).to(self._device)
+        noise = torch.from_numpy(uniform).to(self._device)
+        action = self._network.distribution.sample(outputs, mask, noise)
+        return action.cpu().numpy(), value.cpu().numpy(), outputs.cpu().numpy()
+
+    def value(
+        self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray:
+        return self._outputs(obs, fresh, rows)[1].cpu().numpy()
+
+
+class EpsilonGreedyActor(Actor):
+    epsilon = 1.0
+
+    def __init__(self, network: ValueNetwork, copies: int, seed: int) -> None:
+        super().__init__(network, copies)
+        self._network, self._random = network, PerRowRng(derive(seed, "actions", copies))
+        self.remember("random", self._random.counters)
+        self._noise = self.remember("noise", np.random.default_rng(derive(seed, "acting noise", 1)))
+
+    @torch.no_grad()
+    def act(self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray) -> Choice:
+        network, action_set = self._network, self._network.action_set
+        network.reset_noise(self._noise)
+        (outputs,), allowed = self._outputs(obs, fresh), action_set.legal(legal, len(fresh))
+        action, extras = network.choose(
+            outputs, allowed, self._random.uniform, self.epsilon, ObjectiveWeights()
+        )
+        if not np.isfinite(extras["values"]).all():
+            raise diverged()
+        return Choice(action, action_set.rows[action], extras.get("value"))
+
+    def value(
+        self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray:
+        network = self._network
+        assert isinstance(network, QNetwork)
+        q_values = (network.values(*self._outputs(obs, fresh, rows)) * network.unit).cpu().numpy()
+        best = masked_argmax(q_values, network.action_set.legal(legal, len(rows))[rows])
+        return np.asarray(q_values[np.arange(len(best)), best])

@@ -14,6 +14,8 @@ class EnvRunner:
         self._game, self.spec = game, game.spec
         self._finished: list[tuple[int, EpisodeResults]] = []
         self._steps = self._frames = 0
+        self.restarted = False
+        """Whether the last `restore` had to begin new games."""
         self.start_games()
 
     def start_games(self) -> None:
@@ -22,10 +24,8 @@ class EnvRunner:
     def _look_at(self, step: Step) -> None:
         self._closed, self._running = bool(step.closed.all()), float(step.extras["score"][0])
         self.obs = first_seat(step.obs)
-        self.facts = {"fresh": step.fresh}
-        """[N, ...] each: fresh, and legal if the game has masks."""
-        if step.legal is not None:
-            self.facts["legal"] = step.legal[:, 0]
+        self.legal = None if step.legal is None else step.legal[:, 0]
+        self.fresh = step.fresh
 
     def step(self, actions: np.ndarray) -> Step:
         step = self._game.step(actions[:, None], self._game.everyone)
@@ -54,21 +54,23 @@ class EnvRunner:
         return advance
 
     def state(self) -> Tree:
-        game = self._game.state()
-        return {"obs": snapshot(self.obs), "facts": snapshot(self.facts), "game": game}
+        facts = {"fresh": self.fresh} | ({} if self.legal is None else {"legal": self.legal})
+        return {"obs": snapshot(self.obs), "facts": snapshot(facts), "game": self._game.state()}
 
     def restore(self, state: Tree) -> str | None:
         """If the game cannot be put back, new games begin, and the reason is returned."""
+        facts, self.restarted = state["facts"], False
         self.obs = {name: state["obs"][name].reshape(a.shape) for name, a in self.obs.items()}
+        self.fresh = facts["fresh"].reshape(self.fresh.shape)
         try:
-            if state["facts"].keys() != self.facts.keys():
+            if ("legal" in facts) != (self.legal is not None):
                 raise CannotRestoreError("the game's action mask has come or gone")
-            self.facts = {
-                name: state["facts"][name].reshape(a.shape) for name, a in self.facts.items()
-            }
+            if self.legal is not None:
+                self.legal = facts["legal"].reshape(self.legal.shape)
             self._game.restore(state["game"])
         except CannotRestoreError as reason:
             self.start_games()
+            self.restarted = True
             return f"{reason}, so new games begin"
         return None
 

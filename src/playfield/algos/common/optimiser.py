@@ -1,17 +1,23 @@
 """Muon (Jordan et al. 2024) for a network's hidden matrices, and Adam for everything else."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal, Self
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from playfield.algos.common.settings import OptimSettings
+from playfield.algos.context import Ranks
 from playfield.core.state import Tree
 from playfield.nets.precision import quickest_precision
 from playfield.nets.tensors import diverged, to_numpy
+
+Named = Mapping[str, Tensor]
+Gradients = Mapping[Tensor, Tensor]
 
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
@@ -41,112 +47,117 @@ def newton_schulz(matrix: Tensor) -> Tensor:
     return product.mul_(size.rsqrt())
 
 
+@dataclass(frozen=True)
+class ParameterGroup:
+    parameters: dict[str, Tensor]
+    method: Literal["muon", "adam", "rmsprop"]
+    lr_scale: float = 1.0
+
+
+def parameter_groups(network: nn.Module, settings: OptimSettings) -> list[ParameterGroup]:
+    """With Muon, it gets the matrices of the torsos, and Adam everything else."""
+    learned: dict[str, Tensor] = {n: p for n, p in network.named_parameters() if p.requires_grad}
+    if settings.optimiser != "muon":
+        return [ParameterGroup(learned, settings.optimiser)]
+    hidden = {n: p for n, p in learned.items() if n.startswith("towers.") and p.ndim >= 2}
+    rest = {name: p for name, p in learned.items() if name not in hidden}
+    return [ParameterGroup(hidden, "muon", settings.muon_ratio), ParameterGroup(rest, "adam")]
+
+
 class Optimiser:
     """Built on torch's Adam function, as its optimiser classes take seconds to import."""
 
-    def __init__(self, network: Any, settings: OptimSettings, ranks: Any = None) -> None:
-        """Muon gets the matrices of the network's `towers`. Gradients are averaged over `ranks`."""
-        self._settings, self._ranks = settings, ranks
-        hidden = [p for p in network.towers.parameters() if p.requires_grad and p.ndim >= 2]
-        self._matrices = hidden if settings.optimiser == "muon" else []
-        self._others = [
-            p
-            for p in network.parameters()
-            if p.requires_grad and all(p is not matrix for matrix in self._matrices)
-        ]
-        device = self._others[0].device
+    def __init__(
+        self, groups: Sequence[ParameterGroup], settings: OptimSettings, ranks: Ranks | None = None
+    ) -> None:
+        """All groups are clipped by their joint norm. Gradients are averaged over `ranks`."""
+        self._groups, self._settings, self._ranks = groups, settings, ranks
+        self.parameters = [p for group in groups for p in group.parameters.values()]
+        device = self.parameters[0].device
         self._precision = quickest_precision(device) if settings.bfloat16 else torch.float32
-        self._memory = {
-            "momentum": [torch.zeros_like(p) for p in self._matrices],
-            "mean": [torch.zeros_like(p) for p in self._others],
-            "square": [torch.zeros_like(p) for p in self._others],
-            "steps": [torch.zeros((), device=p.device) for p in self._others],
-        }
-        if settings.muon_every > 1:
-            sides = [min(p.flatten(1).shape) for p in self._matrices]
-            self._memory["whitener"] = [torch.zeros(side, side, device=device) for side in sides]
-            self._memory["length"] = [torch.zeros((), device=device) for _ in sides]
-            self._memory["age"] = [torch.zeros((), dtype=torch.int64)]
+        self._state: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        """By kind, then by the parameter's name."""
+        for group in groups:
+            for name, p in group.parameters.items():
+                for kind, zeros in _blank_state(p, group.method).items():
+                    self._state[kind][name] = zeros
+        self._age = 0
+        """Gradient steps since Muon last ran Newton-Schulz."""
+
+    @classmethod
+    def of(cls, network: nn.Module, settings: OptimSettings, ranks: Ranks | None = None) -> Self:
+        return cls(parameter_groups(network, settings), settings, ranks)
 
     def step(self, loss: Tensor, lr: float) -> None:
-        parameters = self._matrices + self._others
-        gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
-        self.apply_gradients(dict(zip(parameters, gradients, strict=True)), lr)
+        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        self.apply_gradients(dict(zip(self.parameters, gradients, strict=True)), lr)
 
+    @torch.no_grad()
     def apply_gradients(self, gradient_of: Mapping[Tensor, Tensor], lr: float) -> None:
-        settings = self._settings
-        gradients = [gradient_of[parameter] for parameter in self._matrices + self._others]
-        with torch.no_grad():
-            if self._ranks:
-                gradients = [gradient.clone() for gradient in gradients]  # some are views
-                self._ranks.average(gradients)
-            norm = float(torch.nn.utils.get_total_norm(gradients))
-            if not math.isfinite(norm):
-                raise diverged()
-            shrink = max(1.0, norm / settings.max_grad_norm)
-            for i, momentum in enumerate(self._memory["momentum"]):
-                momentum.mul_(_MOMENTUM).add_(gradients[i], alpha=1 / shrink)
-                ahead = torch.add(gradients[i], momentum, alpha=_MOMENTUM * shrink)
-                self._muon(i, ahead.flatten(1).to(self._precision), lr * settings.muon_ratio)
-            if settings.muon_every > 1:
-                self._memory["age"][0].add_(1).remainder_(settings.muon_every)
-            rest = self._rmsprop if settings.optimiser == "rmsprop" else self._adam
-            rest(gradients[len(self._matrices) :], lr, shrink)
+        if self._ranks:
+            gradient_of = {p: gradient_of[p].clone() for p in self.parameters}  # some are views
+            self._ranks.average(list(gradient_of.values()))
+        norm = float(torch.nn.utils.get_total_norm([gradient_of[p] for p in self.parameters]))
+        if not math.isfinite(norm):
+            raise diverged()
+        clip_scale = max(1.0, norm / self._settings.max_grad_norm)
+        for group in self._groups:
+            method = {"muon": self._muon, "adam": self._adam, "rmsprop": self._rmsprop}[
+                group.method
+            ]
+            method(group.parameters, gradient_of, lr * group.lr_scale, clip_scale)
+        self._age = (self._age + 1) % self._settings.muon_every
 
-    def _muon(self, i: int, direction: Tensor, lr: float) -> None:
-        weights, kept = self._matrices[i], 1 - lr * self._settings.decay
-        wide = len(direction) <= direction.shape[1]
-        if self._settings.muon_every > 1:
-            change, scale = self._whitened(i, direction if wide else direction.T)
-            if kept != 1:
-                weights.mul_(kept)
+    def _muon(self, named: Named, gradient_of: Gradients, lr: float, clip_scale: float) -> None:
+        for name, weights in named.items():
+            gradient, momentum = gradient_of[weights], self._state["momentum"][name]
+            momentum.mul_(_MOMENTUM).add_(gradient, alpha=1 / clip_scale)
+            nesterov = torch.add(gradient, momentum, alpha=_MOMENTUM * clip_scale)
+            direction = nesterov.flatten(1).to(self._precision)
+            wide = len(direction) <= direction.shape[1]
+            change, scale = self._orthogonalised(name, direction if wide else direction.T)
+            if self._settings.decay:
+                weights.mul_(1 - lr * self._settings.decay)
             weights.sub_((change if wide else change.T).reshape(weights.shape), alpha=lr * scale)
-            return
-        factors = (
-            (newton_schulz(direction), direction)
-            if wide
-            else (direction, newton_schulz(direction.T).T)
-        )
-        if weights.ndim == 2 and self._precision == weights.dtype:
-            weights.addmm_(*factors, beta=kept, alpha=-lr)
-        else:
-            weights.mul_(kept).sub_(torch.mm(*factors).view(weights.shape), alpha=lr)
 
-    def _whitened(self, i: int, wide: Tensor) -> tuple[Tensor, float]:
-        """An old whitener magnifies whatever is new, so a scale holds it to its first length."""
-        square, length = self._memory["whitener"][i], self._memory["length"][i]
-        if fresh := not self._memory["age"][0]:
+    def _orthogonalised(self, name: str, wide: Tensor) -> tuple[Tensor, float]:
+        """An old factor magnifies whatever is new, so a scale holds it to its first length."""
+        square, length = self._state["whitener"][name], self._state["length"][name]
+        if fresh := not self._age:
             square.copy_(newton_schulz(wide))
         change = square.to(wide.dtype) @ wide
         if fresh:
             length.copy_(change.norm())
         return change, 1.0 if fresh else float(length / (change.norm() + 1e-20))
 
-    def _rmsprop(self, gradients: Sequence[Tensor], lr: float, shrink: float) -> None:
+    def _rmsprop(self, named: Named, gradient_of: Gradients, lr: float, clip_scale: float) -> None:
         """The centred form of Mnih et al. 2015, whose floor lies under the root."""
-        moments = zip(self._memory["mean"], self._memory["square"], strict=True)
-        for weights, whole, (mean, square) in zip(self._others, gradients, moments, strict=True):
-            gradient = whole / shrink
+        for name, weights in named.items():
+            mean, square = self._state["mean"][name], self._state["square"][name]
+            gradient = gradient_of[weights] / clip_scale
             mean.lerp_(gradient, _RMSPROP_RATE)
             square.lerp_(gradient.square(), _RMSPROP_RATE)
             variance = square.addcmul(mean, mean, value=-1).clamp_(min=0)
             weights.addcmul_(gradient, variance.add_(_RMSPROP_FLOOR).rsqrt_(), value=-lr)
 
-    def _adam(self, gradients: Sequence[Tensor], lr: float, shrink: float) -> None:
+    def _adam(self, named: Named, gradient_of: Gradients, lr: float, clip_scale: float) -> None:
         # The fused kernel walks memory in order, so each gradient must lie as its parameter does.
         alike = [
-            g if g.stride() == p.stride() else torch.empty_like(p).copy_(g)
-            for p, g in zip(self._others, gradients, strict=True)
+            g if (g := gradient_of[p]).stride() == p.stride() else torch.empty_like(p).copy_(g)
+            for p in named.values()
         ]
+        mean, square, steps = (
+            [self._state[kind][name] for name in named] for kind in ("mean", "square", "steps")
+        )
         adam(
-            self._others,
+            list(named.values()),
             alike,
-            self._memory["mean"],
-            self._memory["square"],
+            mean,
+            square,
             [],
-            self._memory["steps"],
+            steps,
             fused=True,
-            grad_scale=torch.tensor(shrink, device=alike[0].device),
+            grad_scale=torch.tensor(clip_scale, device=alike[0].device),
             amsgrad=False,
             beta1=0.9,
             beta2=0.999,
@@ -156,12 +167,24 @@ class Optimiser:
             maximize=False,
         )
 
-    def _named(self) -> dict[str, Tensor]:
-        return {f"{kind}.{i}": t for kind, all_ in self._memory.items() for i, t in enumerate(all_)}
-
     def state(self) -> Tree:
-        return to_numpy(self._named())
+        return {"age": self._age} | {kind: to_numpy(named) for kind, named in self._state.items()}
 
     def restore(self, state: Tree) -> None:
-        for name, tensor in self._named().items():
-            tensor.copy_(torch.from_numpy(state[name]).view(tensor.shape))
+        self._age = int(state["age"])
+        for kind, named in self._state.items():
+            saved = state[kind]
+            if isinstance(saved, list):  # a migrated checkpoint knows only their order
+                saved = dict(zip(named, saved or to_numpy(named).values(), strict=True))
+            for name, tensor in named.items():
+                tensor.copy_(torch.from_numpy(saved[name]).view(tensor.shape))
+
+
+def _blank_state(parameter: Tensor, method: str) -> dict[str, Tensor]:
+    number = parameter.new_zeros(())
+    if method != "muon":
+        mean, square = torch.zeros_like(parameter), torch.zeros_like(parameter)
+        return {"mean": mean, "square": square, "steps": number}
+    side = min(parameter.flatten(1).shape)
+    factor = parameter.new_zeros(side, side)
+    return {"momentum": torch.zeros_like(parameter), "whitener": factor, "length": number}

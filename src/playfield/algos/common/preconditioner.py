@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from playfield.core.state import Tree
+from playfield.nets.base import Network
 from playfield.nets.tensors import to_numpy
 
 # Time grows with the square of a layer's inputs, and inverting with their cube.
@@ -22,10 +23,12 @@ _INVERT_EVERY, _EARLY_INVERSIONS = 128, (8, 32, 64)
 
 
 class Preconditioner:
-    def __init__(self, network: Any, wanted: bool) -> None:
+    def __init__(self, network: Network, wanted: bool) -> None:
         """Unless `wanted`, its gradients are the plain ones and it has no state."""
-        self._parameters = [p for p in network.parameters() if p.requires_grad]
-        bodies = [torso.body for torso in network.towers] if wanted and not network.is_own else []
+        self._parameters: list[Tensor] = [p for p in network.parameters() if p.requires_grad]
+        bodies: list[Any] = (
+            [torso.body for torso in network.towers] if wanted and not network.is_own else []
+        )
         firsts = (body.dense[0] for body in bodies)
         self._layers: list[nn.Linear] = [f for f in firsts if f.in_features <= _MOST_INPUTS]
         shapes = [(layer.weight, (layer.in_features,) * 2) for layer in self._layers]

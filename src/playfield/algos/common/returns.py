@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from playfield.core.state import Tree
+from playfield.core.checkpointed import Checkpointed
 
 
 def gae(
@@ -55,7 +55,7 @@ def _discounted_sums(
     return sums
 
 
-class ReturnScale:
+class ReturnScale(Checkpointed):
     """The unit in which the largest discounted sum of rewards so far is 8.
 
     It soon stops changing, and it keeps any game's values inside a distribution's usual atoms.
@@ -64,42 +64,33 @@ class ReturnScale:
     _LARGEST = 8.0
 
     def __init__(self, copies: int, gamma: float) -> None:
-        self._gamma, self._sum, self._largest = gamma, np.zeros(copies), 0.0
+        super().__init__()
+        self._gamma, self._sum, self.largest = gamma, self.remember("sum", np.zeros(copies)), 0.0
+        self.remember_numbers("largest")
 
     def __call__(self, reward: np.ndarray, terminated: np.ndarray) -> float:
         """The sums run on past a time limit, as values do."""
         sums = _discounted_sums(self._sum, reward, terminated, self._gamma)
-        self._largest = max(self._largest, float(abs(sums).max()))
-        return self._largest / self._LARGEST or 1.0
-
-    def state(self) -> Tree:
-        return {"sum": self._sum.copy(), "largest": self._largest}
-
-    def restore(self, state: Tree) -> None:
-        self._sum[:], self._largest = state["sum"], float(state["largest"])
+        self.largest = max(self.largest, float(abs(sums).max()))
+        return self.largest / self._LARGEST or 1.0
 
 
-class RewardNormaliser:
+class RewardNormaliser(Checkpointed):
     """Divides rewards by the running deviation of their discounted sum, so that values are of
     order one whatever the game pays."""
 
     _CLIP = 10.0
 
     def __init__(self, copies: int, gamma: float) -> None:
-        self._gamma = gamma
-        self._sum = np.zeros(copies)
-        self.moments = np.zeros(3)  # the count, total and total square of every sum so far
+        super().__init__()
+        self._gamma, self._sum = gamma, self.remember("sum", np.zeros(copies))
+        self.moments = self.remember("moments", np.zeros(3))
+        """The count, total and total square of every sum so far."""
 
     def __call__(self, reward: np.ndarray, ended: np.ndarray) -> np.ndarray:
         sums = _discounted_sums(self._sum, reward, ended, self._gamma)
         self.moments += (sums.size, sums.sum(), np.square(sums).sum())
         _, mean, square = self.moments / self.moments[0]
         # The floor is for a game that always pays the same.
-        deviation = np.sqrt(max(square - mean**2, 0.01 * square)) or 1.0
-        return np.asarray((reward / deviation).clip(-self._CLIP, self._CLIP))
-
-    def state(self) -> Tree:
-        return {"sum": self._sum.copy(), "moments": self.moments.copy()}
-
-    def restore(self, state: Tree) -> None:
-        self._sum[:], self.moments[:] = state["sum"], state["moments"]
+        std = np.sqrt(max(square - mean**2, 0.01 * square)) or 1.0
+        return np.asarray((reward / std).clip(-self._CLIP, self._CLIP))

@@ -13,28 +13,46 @@ GAMMA_HELP = "Discount. The agent looks about 1 / (1 - gamma) steps ahead."
 class OptimSettings:
     """Of a learner that plays a few steps, then follows gradients."""
 
-    rollout: int = setting(32, "Steps that each copy plays between two updates.", 1, 10**6)
-    minibatch: int = setting(256, "Steps in each gradient step, roughly.", 1, 10**8)
+    rollout: int = setting(
+        32, "Steps that each copy plays between two updates.", 1, 10**6, usual="n_steps, num_steps"
+    )
+    minibatch: int = setting(
+        256, "Steps in each gradient step, roughly.", 1, 10**8, usual="batch_size, minibatch_size"
+    )
     sequence: int = setting(
-        32, "With memory: how many steps back it can learn to recall.", 1, 10**6
+        32,
+        "With memory: how many steps back it can learn to recall.",
+        1,
+        10**6,
+        usual="bptt_horizon",
     )
     gamma: float = setting(0.99, GAMMA_HELP, 0, 1)
-    lr: float = setting(0.001, "Learning rate.", 0, 10**9)
+    lr: float = setting(0.001, "Learning rate.", 0, 10**9, usual="learning_rate")
     optimiser: Literal["muon", "adam", "rmsprop"] = setting(
-        "muon", "muon has the hidden layers, and Adam the rest. rmsprop is the DQN paper's."
+        "muon",
+        "muon has the hidden layers, and Adam the rest. rmsprop is the DQN paper's.",
+        usual="optimizer",
     )
     muon_ratio: float = setting(5.0, "Muon's rate, as a multiple of lr.", 0, 1000)
     muon_every: int = setting(
         1, "Gradient steps that share one whitening, which is most of Muon's cost.", 1, 1000
     )
-    decay: float = setting(0.0, "Muon's weight decay, as a multiple of its rate.", 0, 100)
-    schedule: Literal["linear", "late", "constant"] = setting(
-        "linear", "linear takes the rate down to 0. late does so in the budget's second half."
+    decay: float = setting(
+        0.0, "Muon's weight decay, as a multiple of its rate.", 0, 100, usual="weight_decay"
     )
-    warmup: int = setting(0, "Steps over which the rate rises from 0.", 0, 10**12)
+    schedule: Literal["linear", "late", "constant"] = setting(
+        "linear",
+        "linear takes the rate down to 0. late does so in the budget's second half.",
+        usual="anneal_lr",
+    )
+    warmup: int = setting(
+        0, "Steps over which the rate rises from 0.", 0, 10**12, usual="warmup_steps"
+    )
     max_grad_norm: float = setting(0.5, "Gradients are shrunk to at most this norm.", 1e-6, 10**9)
     overlap: bool = setting(
-        False, "Play each rollout while learning from the one before, one update behind."
+        False,
+        "Play each rollout while learning from the one before, one update behind.",
+        usual="async_rl",
     )
     bfloat16: bool = setting(
         False, "Multiply in bfloat16 while learning, if the CPU has it. Weights stay float32."
@@ -53,9 +71,19 @@ class OptimSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class EpsilonSettings:
-    epsilon_start: float = setting(1.0, "The chance of a random action, at the start.", 0, 1)
-    epsilon_end: float = setting(0.02, "The same, once it has fallen.", 0, 1)
-    explore: float = setting(0.2, "The share of the budget over which it falls.", 0, 1)
+    epsilon_start: float = setting(
+        1.0,
+        "The chance of a random action, at the start.",
+        0,
+        1,
+        usual="exploration_initial_eps, start_e",
+    )
+    epsilon_end: float = setting(
+        0.02, "The same, once it has fallen.", 0, 1, usual="exploration_final_eps, end_e"
+    )
+    explore: float = setting(
+        0.2, "The share of the budget over which it falls.", 0, 1, usual="exploration_fraction"
+    )
 
     def epsilon(self, done: float) -> float:
         fallen = min(1.0, done / self.explore) if self.explore else 1.0

@@ -1,14 +1,11 @@
 from dataclasses import dataclass
-from typing import Literal
 
-from playfield.algos.common.replay.settings import N_STEP_HELP, PRIORITISED_HELP, ReplaySettings
+from playfield.algos.common.replay.settings import PRIORITISED_HELP, QLearningSettings
 from playfield.algos.common.settings import GREEDY_HELP, NORMALISE_HELP
 from playfield.core.settings import setting
 from playfield.nets.settings import (
-    ACTIVATION_HELP,
     DISTRIBUTIONAL_HELP,
     DUELING_HELP,
-    LAYER_NORM_HELP,
     NOISY_HELP,
     QNetworkSettings,
 )
@@ -18,19 +15,18 @@ _DOUBLE_HELP = "The network picks the next action, and the target network values
 
 
 @dataclass(frozen=True, kw_only=True)
-class DQNSettings(QNetworkSettings, ReplaySettings):
-    activation: Literal["relu", "tanh"] = setting("relu", ACTIVATION_HELP)
-    layer_norm: bool = setting(True, LAYER_NORM_HELP)
-    double: bool = setting(False, _DOUBLE_HELP)
+class DQNSettings(QNetworkSettings, QLearningSettings):
+    double: bool = setting(False, _DOUBLE_HELP, usual="double_q")
     gap: float = setting(
         0.0,
         "Widen the best action's lead 1 / (1 - gap) times, so that noise seldom hides it.",
         0,
         0.99,
+        usual="advantage learning",
     )
     huber: bool = setting(False, "Count errors beyond 1 by their size, not their square.")
-    normalise_reward: bool = setting(True, NORMALISE_HELP)
-    greedy: bool = setting(True, GREEDY_HELP)
+    normalise_reward: bool = setting(True, NORMALISE_HELP, usual="norm_reward")
+    greedy: bool = setting(True, GREEDY_HELP, usual="deterministic")
 
     @property
     def summary(self) -> str:
@@ -41,9 +37,8 @@ class DQNSettings(QNetworkSettings, ReplaySettings):
 
 @dataclass(frozen=True, kw_only=True)
 class RainbowSettings(DQNSettings):
-    double: bool = setting(True, _DOUBLE_HELP)
+    double: bool = setting(True, _DOUBLE_HELP, usual="double_q")
     dueling: bool = setting(True, DUELING_HELP)
     prioritised: bool = setting(True, PRIORITISED_HELP)
-    n_step: int = setting(3, N_STEP_HELP, 1, 1000)
-    distributional: bool = setting(True, DISTRIBUTIONAL_HELP)
+    distributional: bool = setting(True, DISTRIBUTIONAL_HELP, usual="C51")
     noisy: bool = setting(True, NOISY_HELP)

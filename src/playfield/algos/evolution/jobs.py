@@ -16,12 +16,11 @@ from playfield.algos.evolution.genomes import Decoder, Genome
 from playfield.core.game import Arrays, EpisodeResults, Game
 from playfield.core.seeding import PerRowRng, derive
 from playfield.core.state import join_rows, take_rows
-from playfield.games.build import early_resize, open_game
+from playfield.games.build import early_resize, open_game, with_training_wrappers
 from playfield.games.config import GameConfig, GameInfo
 from playfield.games.settings import Rules
 from playfield.games.transforms.episode_stats import EpisodeStats
-from playfield.games.transforms.rewards import with_reward_wrappers
-from playfield.games.transforms.view import Preprocessed, View
+from playfield.games.transforms.view import View
 from playfield.nets.flat import BatchedForward, FlatNetwork
 
 _REFERENCE_COPIES, _REFERENCE_STEPS, _REFERENCES = 4, 256, 128
@@ -67,10 +66,7 @@ class EvalContext:
         game, behaviours = self.seat(game) if self.seat else game, None
         if hasattr(self.settings, "ram_every"):
             game = behaviours = Behaviours(game, self.game_config, self.settings.ram_every)
-        return Preprocessed(
-            with_reward_wrappers(game, self.game_config.settings.wrappers),
-            self.game_config.settings.view,
-        ), behaviours
+        return with_training_wrappers(game, self.game_config.settings), behaviours
 
     def network(self) -> FlatNetwork:
         return FlatNetwork(

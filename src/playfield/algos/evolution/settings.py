@@ -11,7 +11,7 @@ _TRIALS_HELP = "Games that judge each candidate for the saved agent."
 
 @dataclass(frozen=True, kw_only=True)
 class EvolutionSettings(FlatNetworkSettings):
-    population: int = setting(256, "Members in each generation.", 2, 10**6)
+    population: int = setting(256, "Members in each generation.", 2, 10**6, usual="popsize")
     games: int = setting(0, "Games for each member. 0 is one on each level, up to 4.", 0, 10**4)
     cutoff: int = setting(5000, "A member's game ends after this many steps.", 1, 10**9)
 
@@ -21,9 +21,9 @@ class EvolutionSettings(FlatNetworkSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class ESSettings(EvolutionSettings):
-    sigma: float = setting(0.02, _SIGMA_HELP, 1e-9, 1000)
-    lr: float = setting(0.01, "Adam's learning rate.", 0, 10**9)
-    decay: float = setting(0.005, "Weight decay.", 0, 100)
+    sigma: float = setting(0.02, _SIGMA_HELP, 1e-9, 1000, usual="noise_std")
+    lr: float = setting(0.01, "Adam's learning rate.", 0, 10**9, usual="learning_rate")
+    decay: float = setting(0.005, "Weight decay.", 0, 100, usual="weight_decay")
     trials: int = setting(5, _TRIALS_HELP, 1, 10**4)
 
     def __post_init__(self) -> None:
@@ -44,7 +44,7 @@ class NoveltySettings(ESSettings):
 @dataclass(frozen=True, kw_only=True)
 class GASettings(EvolutionSettings):
     virtual_batch_norm: bool = setting(False, VIRTUAL_BATCH_HELP)
-    sigma: float = setting(0.002, _SIGMA_HELP, 1e-9, 1000)
+    sigma: float = setting(0.002, _SIGMA_HELP, 1e-9, 1000, usual="noise_std")
     parents: int = setting(
         20, "The best members, which have children. 0 is random search.", 0, 10**6
     )

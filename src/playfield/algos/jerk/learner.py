@@ -15,7 +15,7 @@ from playfield.core.learner import StepReport
 from playfield.core.machine import check_memory
 from playfield.core.state import Tree
 from playfield.core.stopwatch import Stopwatch
-from playfield.games.build import choose_workers, memory_for_copies, open_game
+from playfield.games.build import open_game
 from playfield.games.pads import find_button
 from playfield.games.settings import TrainingWrappers
 from playfield.games.transforms.auto_reset import AutoReset
@@ -38,10 +38,11 @@ class Jerk:
         self._settings, self._pad = settings, Pad(left, right, jump, len(spec.buttons))
         self._rng = np.random.default_rng(context.seed)
         self._levels = [Solutions(settings.solutions) for _ in spec.levels or ("",)]
-        workers = choose_workers(game_config, game_info, context.copies, context.cores)
-        check_memory({"--game.copies": memory_for_copies(game_info, context.copies, workers)})
+        check_memory({"--game.copies": context.game_bytes})
         with ExitStack() as stack:
-            game = stack.enter_context(open_game(game_config, game_info, context.copies, workers))
+            game = stack.enter_context(
+                open_game(game_config, game_info, context.copies, context.workers)
+            )
             wrappers = game_config.settings.wrappers
             resampling = TrainingWrappers(
                 resample=wrappers.resample, request_every=wrappers.request_every

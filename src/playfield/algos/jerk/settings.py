@@ -18,7 +18,9 @@ class JerkSettings:
         False, "Instead, play the best game's paying presses, then go on as hold-right."
     )
     solutions: int = setting(100, "Solutions kept for each level. The worst makes way.", 1, 10**5)
-    rollout: int = setting(64, "Steps that each copy plays between two reports.", 1, 10**6)
+    rollout: int = setting(
+        64, "Steps that each copy plays between two reports.", 1, 10**6, usual="n_steps, num_steps"
+    )
 
     def threads(self, cores: int, images: bool) -> int:
         return 1

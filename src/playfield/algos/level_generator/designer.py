@@ -29,7 +29,7 @@ class Designer:
             torch.default_generator.manual_seed(seed)
             self._predictor, self._generator = Predictor(), Generator()
         self._networks = {"predictor": self._predictor, "generator": self._generator}
-        self._optimisers = {name: Optimiser(net, _ADAM) for name, net in self._networks.items()}
+        self._optimisers = {name: Optimiser.of(net, _ADAM) for name, net in self._networks.items()}
         self._raced = np.zeros((0, SEGMENTS + 4), np.float32)
         """A row is a track, its three outcomes and its margin."""
 

@@ -114,7 +114,7 @@ def loss_gradient(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The gradient at `outputs` (the logits, then the value), and the parts of each row's loss.
 
-    A row of `batch` is the action, its old log chance, the advantage, the target and the weight.
+    A row of `batch` is the action, its old log_prob, the advantage, the return and the weight.
     """
     options, rows = probs.shape
     gradient, parts = np.empty_like(outputs), np.empty((4, rows), np.float32)

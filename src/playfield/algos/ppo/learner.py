@@ -1,75 +1,163 @@
-"""The PPO learner: its network, collector and updater, put together."""
+"""Proximal policy optimisation (Schulman et al. 2017): collect a rollout, estimate its advantages,
+and take a few passes of the clipped loss over it."""
 
-from playfield.algos.common.rollouts import OnPolicyLoop
-from playfield.algos.common.runtime import TIMES, LearnerRuntime
-from playfield.algos.context import Context
-from playfield.algos.ppo.fused import (
-    CompiledCollector,
-    FusedCollector,
-    FusedUpdater,
-    can_fuse,
-    is_one_choice,
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from playfield.algos.common.learner_thread import Metrics
+from playfield.algos.common.loop import LOOP_METRICS
+from playfield.algos.common.network import build_network
+from playfield.algos.common.on_policy import (
+    OnPolicyLoop,
+    Rollout,
+    collect_rollout,
+    flatten,
+    iterate_minibatches,
 )
-from playfield.algos.ppo.rollout import Collector
-from playfield.algos.ppo.sampler import CorrelatedSampler
+from playfield.algos.common.optimiser import Optimiser
+from playfield.algos.common.preconditioner import Preconditioner
+from playfield.algos.common.returns import RewardNormaliser, gae
+from playfield.algos.common.sampler import CorrelatedSampler
+from playfield.algos.context import Context
+from playfield.algos.ppo import fast
+from playfield.algos.ppo.batch import Batch
 from playfield.algos.ppo.settings import PPOSettings
-from playfield.algos.ppo.update import METRICS, Updater
+from playfield.core.checkpointed import Checkpointed
 from playfield.core.learner import StepReport
-from playfield.core.state import Tree
 from playfield.nets.actor_critic import ActorCritic
-from playfield.nets.cpu.actor import can_compile
+from playfield.nets.base import NetworkInputs
 from playfield.policies.actor_critic import ActorCriticPolicy
 
+_METRICS = ("policy_loss", "value_loss", "entropy", "kl", "clipped", "explained_variance")
 
-class PPO:
-    metric_names: tuple[str, ...] = (*METRICS, "lr", *TIMES)
+
+class PPO(Checkpointed):
+    metric_names: tuple[str, ...] = (*_METRICS, *LOOP_METRICS)
 
     def __init__(self, settings: PPOSettings, context: Context) -> None:
-        self._settings, self._view = settings, context.view
-        self._runtime = runtime = LearnerRuntime(
-            settings,
-            context,
-            lambda own: ActorCritic(self._view, settings, own, settings.deviation),
+        super().__init__()
+        self._settings, self._view, self._ranks = settings, context.view, context.ranks
+        make = partial(ActorCritic, self._view, settings, std=settings.deviation)
+        self._network = network = build_network(make, settings, context)
+        self._loop = self.remember("loop", OnPolicyLoop(settings, context, network))
+        self.spec, copies = self._loop.runner.spec, self._loop.runner.spec.copies
+        if self._ranks:
+            network.load_state_dict(self._ranks.announce(network.state_dict()))
+        self._is_fused = fast.can_fuse(settings, network, self._view)
+        sampler = CorrelatedSampler(
+            copies, self.spec.actions.width, settings.persistence, context.seed
         )
-        self.spec = runtime.runner.spec
-        is_plain = not (settings.kl_weight or settings.precondition)
-        fused = settings.fused and is_plain and can_fuse(runtime.network, self._view)
-        collector, updater = (FusedCollector, FusedUpdater) if fused else (Collector, Updater)
-        if can_compile(runtime.network) and is_one_choice(self._view):
-            collector = CompiledCollector
-        self._updater = updater(
-            runtime.network, settings, self.spec.copies, context.seed, context.ranks
+        actor = fast.quickest_actor(settings, network, self._view)
+        self._actor = self.remember("actor", actor(self._loop.acting_network, copies, sampler))
+        self._optimiser = self.remember("optimiser", Optimiser.of(network, settings, self._ranks))
+        self._preconditioner = self.remember(
+            "preconditioner", Preconditioner(network, settings.precondition)
         )
-        width = self.spec.actions.width
-        noise = CorrelatedSampler(self.spec.copies, width, settings.persistence, context.seed)
-        self._collector = collector(runtime.runner, runtime.actor, noise)
-        self._turns = OnPolicyLoop(
-            runtime,
-            settings.overlap,
-            lambda done: self._collector.play(settings.rollout, done),
-            self._updater.learn,
-        )
+        self._normaliser = self.remember("reward_scale", RewardNormaliser(copies, settings.gamma))
+        self._rng = self.remember("random", np.random.default_rng(context.seed))
 
     def advance(self, done: float) -> StepReport:
-        return self._turns.advance(done)
+        return self._loop.advance(self._collect, self._learn, done)
+
+    @torch.no_grad()
+    def _collect(self, done: float) -> tuple[Rollout, Metrics]:
+        self._actor.begin_rollout(self._settings.rollout, done)
+        rollout, times = collect_rollout(self._loop.runner, self._actor, self._settings.rollout)
+        network, outputs = self._loop.acting_network, rollout.outputs
+        assert outputs is not None
+        flat = partial(flatten, device=network.device)
+        log_prob, _ = network.distribution.log_prob_entropy(
+            flat(outputs),
+            None if rollout.legal is None else flat(rollout.legal),
+            flat(rollout.action),
+        )
+        return replace(rollout, log_prob=log_prob.view(rollout.value.shape).cpu().numpy()), times
+
+    def _learn(self, rollout: Rollout, lr: float) -> Metrics:
+        self._network.inputs.observe(rollout.obs)
+        advantage, returns = self._estimate_advantages(rollout)
+        batch = Batch.of(rollout, advantage, returns, self._network.device)
+        if self._is_fused:
+            terms = fast.update(
+                self._network, self._optimiser, rollout, batch, self._settings, lr, self._rng
+            )
+        else:
+            terms = self._update(rollout, batch, lr)
+        self._share_statistics()
+        policy_loss, value_loss, entropy, log_ratio = terms
+        change = log_ratio.expm1()
+        clipped = (change.abs() > self._settings.clip).float()
+        means = [
+            float(x.mean()) for x in (policy_loss, value_loss, entropy, change - log_ratio, clipped)
+        ]
+        explained = 1 - (returns - rollout.value).var() / max(returns.var(), 1e-12)
+        return dict(zip(_METRICS, (*means, float(explained)), strict=True))
+
+    def _estimate_advantages(self, rollout: Rollout) -> tuple[np.ndarray, np.ndarray]:
+        """The standardised advantages, and the returns that the value function is to learn."""
+        settings, reward = self._settings, rollout.reward
+        if settings.normalise_reward:
+            reward = self._normaliser(reward, rollout.terminated | rollout.truncated)
+        advantage = gae(
+            reward,
+            rollout.value,
+            rollout.next_value,
+            rollout.terminated,
+            rollout.truncated,
+            gamma=settings.gamma,
+            lam=settings.lam,
+        )
+        real = advantage[rollout.moved] if rollout.moved.any() else advantage
+        standardised = (advantage - real.mean()) / (real.std() + settings.advantage_floor)
+        return standardised, advantage + rollout.value
+
+    def _update(self, rollout: Rollout, whole: Batch, lr: float) -> Tensor:
+        """Take every gradient step. Gives the terms of the loss, for every step of every pass."""
+        settings, device, every = self._settings, self._network.device, []
+        with self._preconditioner.watching():
+            for inputs, batch in iterate_minibatches(
+                rollout, whole, settings, settings.epochs, self._rng, device
+            ):
+                loss, terms = self._loss(inputs, batch)
+                self._optimiser.apply_gradients(self._preconditioner.gradients(loss), lr)
+                every.append(terms)
+        return torch.cat(every, dim=1)
+
+    def _loss(self, inputs: NetworkInputs, batch: Batch) -> tuple[Tensor, Tensor]:
+        settings, distribution = self._settings, self._network.distribution
+        outputs, value_loss = self._network.forward_with_value_loss(inputs, batch.returns)
+        log_prob, entropy = distribution.log_prob_entropy(outputs, batch.legal, batch.action)
+        log_ratio = log_prob - batch.log_prob
+        policy_loss = clipped_loss(log_ratio, batch.advantage, settings.clip)
+        loss = policy_loss.add(value_loss, alpha=settings.value_weight)
+        loss = loss.sub(entropy, alpha=settings.entropy)
+        if settings.kl_weight:
+            kl = distribution.kl(batch.outputs, outputs, batch.legal)
+            loss = loss.add(kl, alpha=settings.kl_weight)
+        terms = torch.stack([policy_loss, value_loss, entropy, log_ratio]).detach()
+        return (loss * batch.weight).mean(), terms
+
+    @torch.no_grad()
+    def _share_statistics(self) -> None:
+        """Under torchrun, those that are kept of the inputs, features and rewards."""
+        if self._ranks:
+            saved = self._network.state_dict()
+            self._ranks.average([x for name, x in self._network.named_buffers() if name in saved])
+            self._ranks.average([torch.from_numpy(self._normaliser.moments)])
 
     def policy(self) -> ActorCriticPolicy:
         rule = self._settings.greedy, self._settings.temperature
-        return ActorCriticPolicy.frozen(self._view, self._runtime.network, *rule)
-
-    def state(self) -> Tree:
-        return {
-            **self._runtime.state(),
-            "updater": self._updater.state(),
-            "waiting": self._turns.state(),
-            "collector": self._collector.state(),
-        }
-
-    def restore(self, state: Tree) -> str | None:
-        rounding = self._runtime.restore(state)
-        self._updater.restore(state["updater"])
-        self._turns.restore(state["waiting"])
-        return self._collector.restore(state["collector"]) or rounding
+        return ActorCriticPolicy.frozen(self._view, self._network, *rule)
 
     def close(self) -> None:
-        self._runtime.close()
+        self._loop.close()
+
+
+def clipped_loss(log_ratio: Tensor, advantage: Tensor, clip: float) -> Tensor:
+    """The negative of PPO's objective for each step, given log(new probability / old)."""
+    ratio = log_ratio.exp()
+    return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)

@@ -8,24 +8,50 @@ from playfield.nets.settings import NetworkSettings
 @dataclass(frozen=True, kw_only=True)
 class PPOSettings(OptimSettings, NetworkSettings):
     epochs: int = setting(
-        4, "Passes over each rollout. More learns more, and takes longer.", 1, 1000
+        4,
+        "Passes over each rollout. More learns more, and takes longer.",
+        1,
+        1000,
+        usual="n_epochs, update_epochs",
     )
-    lam: float = setting(0.95, "GAE's lambda. Lower trusts the value function sooner.", 0, 1)
-    clip: float = setting(0.2, "How far one update may change an action's chance.", 0.001, 10)
+    lam: float = setting(
+        0.95, "GAE's lambda. Lower trusts the value function sooner.", 0, 1, usual="gae_lambda"
+    )
+    clip: float = setting(
+        0.2,
+        "How far one update may change an action's chance.",
+        0.001,
+        10,
+        usual="clip_range, clip_coef",
+    )
     kl_weight: float = setting(
-        0.0, "Weight of the penalty for moving away from the policy that played.", 0, 1000
+        0.0,
+        "Weight of the penalty for moving away from the policy that played.",
+        0,
+        1000,
+        usual="kl_coef",
     )
-    entropy: float = setting(0.01, "Weight of the bonus for staying random.", 0, 100)
-    value_weight: float = setting(1.0, "Weight of the value function's loss.", 0, 1000)
+    entropy: float = setting(
+        0.01, "Weight of the bonus for staying random.", 0, 100, usual="ent_coef"
+    )
+    value_weight: float = setting(
+        1.0, "Weight of the value function's loss.", 0, 1000, usual="vf_coef"
+    )
     advantage_floor: float = setting(
         0.05,
         "Added to the advantages' deviation, so that a rollout with no reward stays quiet.",
         1e-8,
         1000,
     )
-    normalise_reward: bool = setting(True, "Scale rewards by the deviation of their returns.")
+    normalise_reward: bool = setting(
+        True, "Scale rewards by the deviation of their returns.", usual="norm_reward"
+    )
     deviation: float = setting(
-        0.6, "The starting noise of continuous actions, where their bounds are -1 and 1.", 1e-4, 100
+        0.6,
+        "The starting noise of continuous actions, where their bounds are -1 and 1.",
+        1e-4,
+        100,
+        usual="std_init, log_std_init",
     )
     persistence: float = setting(
         1.0,
@@ -34,13 +60,18 @@ class PPOSettings(OptimSettings, NetworkSettings):
         1,
         10**6,
     )
-    greedy: bool = setting(True, "The saved agent takes its likeliest action, not a sampled one.")
+    greedy: bool = setting(
+        True,
+        "The saved agent takes its likeliest action, not a sampled one.",
+        usual="deterministic",
+    )
     temperature: float = setting(
         1.0, "When the saved agent samples, less than 1 favours its likelier actions.", 0.001, 1000
     )
     precondition: bool = setting(
         False,
         "Teach the first dense layer as if its inputs were uncorrelated, if it has at most 4,096.",
+        usual="K-FAC",
     )
     fused: bool = setting(
         False,

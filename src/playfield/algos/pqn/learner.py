@@ -1,130 +1,97 @@
-"""The PQN learner: play a rollout, then regress the action values on its lambda-returns."""
+"""PQN (Gallici et al. 2024): collect a rollout, then regress the action values on its
+lambda-returns. It has no replay buffer and no target network."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from playfield.algos.common.actors import EpsilonGreedyActor
-from playfield.algos.common.env_runner import final_observation
-from playfield.algos.common.optimiser import Optimiser
-from playfield.algos.common.returns import ReturnScale, lambda_returns
-from playfield.algos.common.rollouts import (
+from playfield.algos.common.learner_thread import Metrics
+from playfield.algos.common.loop import LOOP_METRICS
+from playfield.algos.common.network import build_network
+from playfield.algos.common.on_policy import (
     OnPolicyLoop,
     Rollout,
-    RolloutBuffer,
+    collect_rollout,
+    flatten,
     iterate_minibatches,
 )
-from playfield.algos.common.runtime import TIMES, LearnerRuntime
+from playfield.algos.common.optimiser import Optimiser
+from playfield.algos.common.returns import ReturnScale, lambda_returns
 from playfield.algos.context import Context
 from playfield.algos.pqn.settings import PQNSettings
-from playfield.core.game import Step
+from playfield.core.checkpointed import Checkpointed
 from playfield.core.learner import StepReport
-from playfield.core.state import Tree
-from playfield.core.stopwatch import Stopwatch
 from playfield.nets.q_network import QNetwork
 from playfield.nets.settings import QNetworkSettings, ValueNetworkSettings
 from playfield.policies.q import QPolicy
 
 
-class PQN:
-    metric_names: tuple[str, ...] = ("loss", "value", "epsilon", "lr", *TIMES)
+class _Batch(NamedTuple):
+    action: Tensor
+    target: Tensor
+    weight: Tensor
+
+
+class PQN(Checkpointed):
+    metric_names: tuple[str, ...] = ("loss", "value", "epsilon", *LOOP_METRICS)
 
     def __init__(self, settings: PQNSettings, context: Context) -> None:
+        super().__init__()
         self._settings, self._view = settings, context.view
         shape = QNetworkSettings(
             **{field.name: getattr(settings, field.name) for field in fields(ValueNetworkSettings)}
         )
-        self._runtime = runtime = LearnerRuntime(
-            settings, context, lambda own: QNetwork(self._view, shape, own)
+        self._network = build_network(partial(QNetwork, self._view, shape), settings, context)
+        self._loop = self.remember("loop", OnPolicyLoop(settings, context, self._network))
+        self.spec, copies = self._loop.runner.spec, self._loop.runner.spec.copies
+        self._actor = self.remember(
+            "actor", EpsilonGreedyActor(self._loop.acting_network, copies, context.seed)
         )
-        self.spec = runtime.runner.spec
-        self._explorer = EpsilonGreedyActor(runtime.runner, runtime.actor, context.seed)
-        self._optimiser = Optimiser(runtime.network, settings)
-        self._unit = ReturnScale(self.spec.copies, settings.gamma)
-        self._rng = np.random.default_rng(context.seed)
-        self._turns = OnPolicyLoop(runtime, settings.overlap, self._play, self._learn)
+        self._optimiser = self.remember("optimiser", Optimiser.of(self._network, settings))
+        self._return_scale = self.remember("unit", ReturnScale(copies, settings.gamma))
+        self._rng = self.remember("random", np.random.default_rng(context.seed))
 
     def advance(self, done: float) -> StepReport:
-        return self._turns.advance(done)
+        return self._loop.advance(self._collect, self._learn, done)
 
-    def _play(self, done: float) -> tuple[Rollout, dict[str, float]]:
-        runner, explorer, action_set = (
-            self._runtime.runner,
-            self._explorer,
-            self._runtime.actor.action_set,
-        )
-        watch, tape, epsilon = Stopwatch(), RolloutBuffer(), self._settings.epsilon(done)
-        for _ in range(self._settings.rollout):
-            obs, row = runner.obs, {"fresh": runner.facts["fresh"], "memory": explorer.memory}
-            row["action"], extras = explorer.choose(epsilon)
-            watch.lap("act")
-            step = runner.step(action_set.rows[row["action"]])
-            watch.lap("game")
-            tape.add(obs, row | {"value": extras["value"]}, step, self._value_at_the_cut)
-        fresh = runner.facts["fresh"]
-        last = explorer.best_values(runner.obs, runner.facts.get("legal"), fresh, fresh | True)
-        rollout = tape.finish(last)
-        watch.lap("act")
-        return rollout, watch.seconds | {"epsilon": epsilon}
+    def _collect(self, done: float) -> tuple[Rollout, Metrics]:
+        self._actor.epsilon = self._settings.epsilon(done)
+        rollout, times = collect_rollout(self._loop.runner, self._actor, self._settings.rollout)
+        return rollout, times | {"epsilon": self._actor.epsilon}
 
-    def _value_at_the_cut(self, step: Step) -> np.ndarray:
-        return self._explorer.best_values(
-            *final_observation(step), step.fresh & False, step.truncated[:, 0]
-        )
-
-    def _learn(self, rollout: Rollout, lr: float) -> dict[str, float]:
-        settings, network, played = self._settings, self._runtime.network, rollout.columns
-        reward, terminated, truncated = played["reward"], played["terminated"], played["truncated"]
+    def _learn(self, rollout: Rollout, lr: float) -> Metrics:
+        settings, network, device = self._settings, self._network, self._network.device
         network.inputs.observe(rollout.obs)
         if settings.normalise_reward:
-            network.unit.fill_(self._unit(reward, terminated))
-        target = lambda_returns(
-            reward,
-            played["next_value"],
-            terminated,
-            truncated,
+            network.unit.fill_(self._return_scale(rollout.reward, rollout.terminated))
+        returns = lambda_returns(
+            rollout.reward,
+            rollout.next_value,
+            rollout.terminated,
+            rollout.truncated,
             gamma=settings.gamma,
             lam=settings.lam,
         )
-        columns = {name: played[name] for name in ("action", "moved", "fresh", "memory")}
-        columns["target"] = (target / float(network.unit)).astype(np.float32)
-        losses = []
-        for obs, batch in iterate_minibatches(
-            replace(rollout, columns=columns),
-            settings,
-            settings.epochs,
-            self._rng,
-            self._runtime.device,
+        columns = rollout.action, returns / float(network.unit), rollout.moved
+        whole, losses = _Batch(*(flatten(column, device) for column in columns)), []
+        for inputs, batch in iterate_minibatches(
+            rollout, whole, settings, settings.epochs, self._rng, device
         ):
-            outputs, _ = network.forward(obs, batch["memory"], batch["fresh"])
-            value = network.values(outputs).gather(1, batch["action"][:, None])[:, 0]
-            loss = ((value - batch["target"]).square() * batch["moved"]).mean()
-            self._optimiser.step(loss, lr)
+            outputs, _ = network.forward(*inputs)
+            q_value = network.values(outputs).gather(1, batch.action[:, None])[:, 0]
+            td_error = batch.target - q_value
+            self._optimiser.step(loss := (td_error.square() * batch.weight).mean(), lr)
             losses.append(loss.detach())
-        return {"loss": float(torch.stack(losses).mean()), "value": float(played["value"].mean())}
+        return {"loss": float(torch.stack(losses).mean()), "value": float(rollout.value.mean())}
 
     def policy(self) -> QPolicy:
         rule = self._settings.epsilon_end, self._settings.greedy
-        return QPolicy.frozen(self._view, self._runtime.network, *rule)
-
-    def state(self) -> Tree:
-        return {
-            **self._runtime.state(),
-            "optimiser": self._optimiser.state(),
-            "unit": self._unit.state(),
-            "random": dict(self._rng.bit_generator.state),
-            "waiting": self._turns.state(),
-            "explorer": self._explorer.state(),
-        }
-
-    def restore(self, state: Tree) -> str | None:
-        rounding = self._runtime.restore(state)
-        self._optimiser.restore(state["optimiser"])
-        self._unit.restore(state["unit"])
-        self._rng.bit_generator.state = state["random"]
-        self._turns.restore(state["waiting"])
-        return self._explorer.restore(state["explorer"]) or rounding
+        return QPolicy.frozen(self._view, self._network, *rule)
 
     def close(self) -> None:
-        self._runtime.close()
+        self._loop.close()

@@ -1,5 +1,4 @@
 from dataclasses import dataclass
-from typing import Literal
 
 from playfield.algos.common.settings import (
     GREEDY_HELP,
@@ -8,14 +7,14 @@ from playfield.algos.common.settings import (
     OptimSettings,
 )
 from playfield.core.settings import setting
-from playfield.nets.settings import ACTIVATION_HELP, LAYER_NORM_HELP, ValueNetworkSettings
+from playfield.nets.settings import ValueNetworkSettings
 
 
 @dataclass(frozen=True, kw_only=True)
 class PQNSettings(ValueNetworkSettings, EpsilonSettings, OptimSettings):
-    activation: Literal["relu", "tanh"] = setting("relu", ACTIVATION_HELP)
-    layer_norm: bool = setting(True, LAYER_NORM_HELP)
-    epochs: int = setting(4, "Passes over each rollout.", 1, 1000)
-    lam: float = setting(0.8, "Q(lambda)'s lambda. Lower trusts the values sooner.", 0, 1)
-    normalise_reward: bool = setting(True, NORMALISE_HELP)
-    greedy: bool = setting(True, GREEDY_HELP)
+    epochs: int = setting(4, "Passes over each rollout.", 1, 1000, usual="n_epochs, update_epochs")
+    lam: float = setting(
+        0.8, "Q(lambda)'s lambda. Lower trusts the values sooner.", 0, 1, usual="q_lambda"
+    )
+    normalise_reward: bool = setting(True, NORMALISE_HELP, usual="norm_reward")
+    greedy: bool = setting(True, GREEDY_HELP, usual="deterministic")

@@ -15,7 +15,6 @@ from playfield.core.machine import check_memory
 from playfield.core.seeding import PerRowRng, derive
 from playfield.core.state import Tree
 from playfield.core.stopwatch import Stopwatch
-from playfield.games.build import choose_workers, memory_for_copies
 from playfield.nets.action_set import FlatActionSet, epsilon_greedy, sample_masked
 from playfield.policies.table import TablePolicy, check_countable, check_table, keys_of, most_states
 
@@ -39,12 +38,9 @@ class QTable:
             raise BadInputError("qtable has no network. Leave out network=, or use --algo dqn.")
         self._action_set = FlatActionSet(self._view.actions, settings.bins)
         states = min(settings.max_states, most_states(self._view))
-        workers = choose_workers(
-            context.game_config, context.game_info, context.copies, context.cores
-        )
         check_memory(
             {
-                "--game.copies": memory_for_copies(context.game_info, context.copies, workers),
+                "--game.copies": context.game_bytes,
                 "--algo.max-states": ValueTable.bytes_for(states, self._action_set.size),
             }
         )
@@ -54,7 +50,7 @@ class QTable:
         self._random = PerRowRng(derive(context.seed, "actions", context.copies))
         self._warned = False
         with ExitStack() as stack:
-            self._runner = EnvRunner(stack.enter_context(context.open_game(workers)))
+            self._runner = EnvRunner(stack.enter_context(context.open_game()))
             self._held = stack.pop_all()
         self.spec = self._runner.spec
 
@@ -106,7 +102,7 @@ class QTable:
 
     def _choose(self, rows: np.ndarray, epsilon: float) -> np.ndarray:
         """Ties are broken at random, or a table of zeros would only ever try its first action."""
-        legal = self._action_set.legal(self._runner.facts.get("legal"), len(rows))
+        legal = self._action_set.legal(self._runner.legal, len(rows))
         values = np.where(legal, self._table.values[rows], -np.inf)
         chosen = sample_masked(
             values == values.max(axis=1, keepdims=True), self._random.uniform(1)[:, 0]

@@ -21,11 +21,9 @@ from playfield.core.game import Arrays, Game, Step
 from playfield.core.learner import StepReport
 from playfield.core.machine import check_memory
 from playfield.core.state import Tree, fill, snapshot
-from playfield.games.build import choose_workers, open_game
-from playfield.games.settings import TrainingWrappers
+from playfield.games.build import choose_workers, open_game, with_training_wrappers
 from playfield.games.transforms.auto_reset import AutoReset
 from playfield.games.transforms.base import Transform
-from playfield.games.transforms.view import Preprocessed
 from playfield.nets.action_set import sample_masked
 from playfield.nets.q_network import QNetwork
 from playfield.nets.tensors import (
@@ -95,7 +93,7 @@ class Tamer:
         torch.nn.init.zeros_(self._network.head.weight)  # so that it starts by trying everything
         if context.init is not None:
             load_what_fits(self._network, context.init)
-        self._optimiser = Optimiser(self._network, _ADAM)
+        self._optimiser = Optimiser.of(self._network, _ADAM)
         with ExitStack() as stack:
             self._coach: Coach = context.coach(game_config, game_info, settings, context.seed)
             drawn = not self._coach.scripted
@@ -105,12 +103,9 @@ class Tamer:
             )
             self._game = _Watched(game)
             self._game.coach = self._coach
+            wrapped = with_training_wrappers(self._game, game_config.settings)
             self._runner = EnvRunner(
-                AutoReset(
-                    Preprocessed(self._game, game_config.settings.view),
-                    context.seed,
-                    TrainingWrappers(),
-                )
+                AutoReset(wrapped, context.seed, game_config.settings.wrappers)
             )
             self._held = stack.pop_all()
         self.spec = self._runner.spec
@@ -128,7 +123,7 @@ class Tamer:
                     {name: part[None] for name, part in runner.obs.items()}
                 )
                 values = self._values(runner.obs).numpy()
-            legal = action_set.legal(runner.facts.get("legal"), 1)
+            legal = action_set.legal(runner.legal, 1)
             best = legal & (values == values[legal].max())
             action = sample_masked(
                 legal if self._rng.random() < settings.epsilon else best, self._rng.random(1)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from playfield.algos.ranges import RANGES
+from playfield.algos.registry import ALGOS
 from playfield.core.errors import BadInputError, missing_extra
 from playfield.core.seeding import derive
 from playfield.experiments.sweeps.plans import Setting
@@ -33,7 +33,7 @@ def search_space(algo: str, given: Collection[str]) -> dict[str, Any]:
         f"algo.{key}": kinds.CategoricalDistribution(span)
         if isinstance(span, list)
         else kinds.FloatDistribution(*span, log=span[0] > 0)
-        for key, span in RANGES[algo].items()
+        for key, span in ALGOS[algo].ranges.items()
         if key not in given
     }
     if not space:

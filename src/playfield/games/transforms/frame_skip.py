@@ -4,7 +4,6 @@ import numpy as np
 
 from playfield.core.game import Step
 from playfield.core.seeding import PerRowRng, branch
-from playfield.core.state import Tree
 from playfield.games.settings import Rules
 from playfield.games.source import Source
 from playfield.games.transforms.base import Transform
@@ -56,7 +55,7 @@ class FrameSkipSticky(Transform):
         self._held = self.remember("held", self._noop.copy())
         # In the contest's way, a game's first step has no action to repeat.
         self._first_can_stick = rules.sticky_frames == "all"
-        self._unplayed = np.ones(spec.copies, bool)
+        self._unplayed = self.remember("unplayed", np.ones(spec.copies, bool))
         self._pooled: dict[str, np.ndarray] = {}
         if rules.max_pool:
             # Imported here to spare other games' workers the time that numba takes to load.
@@ -119,13 +118,6 @@ class FrameSkipSticky(Transform):
     def _frame(self, actions: np.ndarray, switching: np.ndarray, going: np.ndarray) -> Step:
         self._held[switching] = actions[switching]
         return self.inner.step(self._held, going)
-
-    def state(self) -> Tree:
-        return super().state() | {"unplayed": self._unplayed.copy()}
-
-    def restore(self, state: Tree) -> None:
-        self._unplayed[:] = state.get("unplayed", False)  # older checkpoints lack it
-        super().restore(state)
 
     def _show(self, step: Step, changed: np.ndarray, pooling: np.ndarray, before: Step) -> Step:
         for name, shown in self._pooled.items():

@@ -12,27 +12,29 @@ from torch import Tensor, nn
 
 from playfield.core.game import Arrays
 from playfield.core.jit import jit
-from playfield.nets.cnn import CNN
+from playfield.core.settings import supports
 from playfield.nets.cpu import conv
 from playfield.nets.cpu.llvm_gemm import LANES, Axis, add_products, compile_products
 from playfield.nets.heads import HLGaussHead
 from playfield.nets.preprocess import FrameDiff, ScaledImage
+from playfield.nets.settings import NetworkSettings
 
 # Pictures taken through the dense layers together. Being fixed, one code serves any batch.
 _ROWS = 16
 
 
 def can_compile(network: Any) -> bool:
-    settings, body = network.settings, network.towers[0].body
-    if not network.inputs.keeps_bytes or network.memory_size:
-        return False
-    if not all(isinstance(stage, ScaledImage | FrameDiff) for stage in network.inputs):
-        return False
-    (reader, *others), dense = body.readers, body.dense
+    any_value = ("network", "channels", "pad", "waves", "hidden", "memory_size", "distributional")
+    any_head = ("centre", "centre_offset", "policy_gain", "combinations")
+    required = {"shared": True, "activation": "relu", "layer_norm": True, "memory": "none"}
+    body, stages = network.towers[0].body, [type(stage) for stage in network.inputs]
     return (
-        (settings.shared and settings.activation == "relu" and settings.layer_norm)
-        and (isinstance(reader, CNN) and reader.threads == 1 and not others)
-        and (len(dense) == 3 and not body.size % LANES)
+        supports(network.settings, NetworkSettings, any_value + any_head, **required)
+        and network.inputs.keeps_bytes
+        and stages in ([ScaledImage], [FrameDiff])
+        and body.readers[0].threads == 1
+        and len(body.dense) == 3
+        and not body.size % LANES
     )
 
 

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from playfield.policies.user import kaggle_helpers
+from playfield.policies.user.kaggle_helpers import Struct
+
 GAME = "hungry-geese"
 CONFIGURATION = {
     "rows": 7,
@@ -19,24 +22,6 @@ CONFIGURATION = {
 }
 _DIRECTIONS = {"NORTH": 0, "EAST": 1, "SOUTH": 2, "WEST": 3}
 _HELPERS = "kaggle_environments.envs.hungry_geese.hungry_geese"
-
-
-class Struct(dict[str, Any]):
-    """Read by key or by attribute. Behind Kaggle's entries stand Playfield's, so that an agent
-    written for either can play."""
-
-    def __init__(self, entries: dict[str, Any], behind: dict[str, Any] | None = None) -> None:
-        super().__init__(entries)
-        self._behind = behind or {}
-
-    def __missing__(self, key: str) -> Any:
-        return self.__dict__.get("_behind", {})[key]
-
-    def __getattr__(self, key: str) -> Any:
-        try:
-            return self[key]
-        except KeyError:
-            raise AttributeError(key) from None
 
 
 def arguments(obs: dict[str, Any], facts: dict[str, Any]) -> tuple[Struct, Struct]:
@@ -62,7 +47,6 @@ def offer_helpers() -> None:
     package = _HELPERS.partition(".")[0]
     if package in sys.modules or importlib.util.find_spec(package):
         return
-    from playfield.policies.user import kaggle_helpers
 
     parts = _HELPERS.split(".")
     for name in [f"{package}.helpers", *(".".join(parts[:n]) for n in range(1, len(parts) + 1))]:

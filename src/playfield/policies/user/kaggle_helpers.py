@@ -6,7 +6,23 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import Any, NoReturn
 
-from playfield.policies.user.kaggle import Struct
+
+class Struct(dict[str, Any]):
+    """Read by key or by attribute. Behind Kaggle's entries stand Playfield's, so that an agent
+    written for either can play."""
+
+    def __init__(self, entries: dict[str, Any], behind: dict[str, Any] | None = None) -> None:
+        super().__init__(entries)
+        self._behind = behind or {}
+
+    def __missing__(self, key: str) -> Any:
+        return self.__dict__.get("_behind", {})[key]
+
+    def __getattr__(self, key: str) -> Any:
+        try:
+            return self[key]
+        except KeyError:
+            raise AttributeError(key) from None
 
 
 class Observation(Struct):

@@ -2,55 +2,58 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from playfield.algos.common.replay.buffer import Sample, States
 from playfield.nets.action_set import FlatActionSet
+from playfield.nets.base import NetworkInputs
 from playfield.nets.tensors import to_torch
-
-NetworkInputs = tuple[dict[str, Tensor], Tensor, Tensor]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:
-    before: NetworkInputs
-    after: NetworkInputs
-    action: Tensor  # [B]
+    obs: NetworkInputs
+    next_obs: NetworkInputs
+    action: Tensor  # [B] indices, or [B, width]
     reward: Tensor  # [B, K]
     reward_size: Tensor  # [B, K]
     discount: Tensor  # [B]
-    legal: Tensor | None = None  # [B, actions], after
-    legal_before: Tensor | None = None
+    legal: Tensor | None = None  # [B, actions]
+    next_legal: Tensor | None = None
 
     @classmethod
-    def of(cls, sample: Sample, action_set: FlatActionSet, device: torch.device) -> "Batch":
+    def of(
+        cls, sample: Sample, device: torch.device, action_set: FlatActionSet | None = None
+    ) -> "Batch":
+        """With an `action_set`, actions are indices into it, and masks have a flag for each."""
+
         def inputs(states: States) -> NetworkInputs:
             memory, fresh = (torch.from_numpy(x).to(device) for x in (states.memory, states.fresh))
-            return to_torch(states.obs, device), memory, fresh
+            return NetworkInputs(to_torch(states.obs, device), memory, fresh)
 
-        columns = {
-            name: getattr(sample, name) for name in ("action", "reward", "reward_size", "discount")
-        }
-        for name in ("legal", "legal_before"):
+        columns = {name: getattr(sample, name) for name in ("reward", "reward_size", "discount")}
+        columns["action"] = sample.action.astype(np.int64) if action_set else sample.action
+        for name in ("legal", "next_legal"):
             if (mask := getattr(sample, name)) is not None:
-                columns[name] = action_set.legal(mask, len(mask))
-        return cls(
-            before=inputs(sample.before), after=inputs(sample.after), **to_torch(columns, device)
-        )
+                columns[name] = action_set.legal(mask, len(mask)) if action_set else mask
+        tensors = to_torch(columns, device)
+        return cls(obs=inputs(sample.obs), next_obs=inputs(sample.next_obs), **tensors)
 
-    def best_after(self, values: Tensor) -> Tensor:
+    def best_next_action(self, values: Tensor) -> Tensor:
         """The best legal action, by values [B, actions, ...]."""
-        if self.legal is not None:
-            illegal = ~self.legal.view(self.legal.shape + (1,) * (values.ndim - 2))
-            values = values.masked_fill(illegal, -torch.inf)
+        if (legal := self.next_legal) is not None:
+            values = values.masked_fill(
+                ~legal.view(legal.shape + (1,) * (values.ndim - 2)), -torch.inf
+            )
         return values.argmax(dim=1)
 
 
 def outputs_for(network: nn.Module, states: NetworkInputs) -> Tensor:
     """[B, ...]. With memory, the steps that lead up to each state are run first."""
     outputs: Tensor = network.forward(*states)[0]
-    steps, rows = states[2].shape
+    steps, rows = states.fresh.shape
     return outputs if steps == 1 else outputs[-rows:]
 
 

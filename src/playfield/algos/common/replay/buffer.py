@@ -24,6 +24,8 @@ _LINK_AND_PRIORITY_BYTES = 32
 class TransitionSpec:
     view: View
     masked: bool
+    action: np.ndarray
+    """An example, with its dtype."""
     objectives: int
     memory_size: int
     sequence: int
@@ -42,7 +44,7 @@ class TransitionSpec:
             "legal": np.zeros(self.view.actions.choices * self.masked, bool),
             "memory": np.zeros(self.memory_size, np.float32),
             "previous": np.zeros((), np.int64),
-            "action": np.zeros((), np.int32),
+            "action": self.action,
             "reward": np.zeros(self.objectives, np.float32),
             "terminated": np.zeros((), bool),
         }
@@ -68,21 +70,21 @@ class States:
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
-    places: np.ndarray  # [B]
-    prob: np.ndarray  # [B], in proportion to that of being drawn
-    before: States
+    indices: np.ndarray  # [B]
+    probability: np.ndarray  # [B], in proportion to that of being drawn
+    obs: States
     action: np.ndarray  # [B]
     reward: np.ndarray  # [B, K], discounted over the steps
     reward_size: np.ndarray  # [B, K], the same for their absolute values
-    after: States
-    legal: np.ndarray | None  # [B, choices], after
-    legal_before: np.ndarray | None
-    discount: np.ndarray  # [B], of the value after; 0 if the episode terminated
+    next_obs: States
+    legal: np.ndarray | None  # [B, choices]
+    next_legal: np.ndarray | None
+    discount: np.ndarray  # [B], of the next value; 0 if the episode terminated
 
 
 class ReplayBuffer:
-    def __init__(self, layout: TransitionSpec, capacity: int, copies: int) -> None:
-        self._layout, self._ring = layout, RingBuffer(layout.row(), capacity)
+    def __init__(self, spec: TransitionSpec, capacity: int, copies: int) -> None:
+        self._spec, self._ring = spec, RingBuffer(spec.row(), capacity)
         self._columns = self._ring.columns
         self._following = np.full(self._ring.size, -1)
         self._tree = new_tree(self._ring.size)
@@ -123,7 +125,7 @@ class ReplayBuffer:
         ring, rows = self._ring, move if legal is None else move | {"legal": legal}
         for name, stack in obs.items():
             width = self._columns[f"obs:{name}"].shape[1]
-            newest_first = self._layout.view.settings.history
+            newest_first = self._spec.view.settings.history
             rows[f"obs:{name}"] = stack[:, :width] if newest_first else stack[:, -width:]
         if not which.all():
             rows = {name: values[which] for name, values in rows.items()}
@@ -140,32 +142,32 @@ class ReplayBuffer:
         columns, places = self._columns, np.empty(size, np.int64)
         shares = (np.arange(size) + rng.random(size)) / size
         nstep.draw_moves(
-            self._tree, columns["previous"], self._ring.oldest, self._layout.reach, shares, places
+            self._tree, columns["previous"], self._ring.oldest, self._spec.reach, shares, places
         )
         reward, reward_size, last, discount = nstep.sum_rewards(
             self._following, columns["reward"], columns["terminated"], places, steps, gamma
         )
-        first, masked = columns["previous"][places] % self._ring.size, self._layout.masked
+        first, masked = columns["previous"][places] % self._ring.size, self._spec.masked
         return Sample(
-            places=places,
-            prob=self._tree[self._ring.size + places],
-            before=self._states(first),
-            action=columns["action"][places].astype(np.int64),
+            indices=places,
+            probability=self._tree[self._ring.size + places],
+            obs=self._states(first),
+            action=columns["action"][places],
             reward=reward,
             reward_size=reward_size,
-            after=self._states(last),
-            legal=columns["legal"][last] if masked else None,
-            legal_before=columns["legal"][first] if masked else None,
+            next_obs=self._states(last),
+            next_legal=columns["legal"][last] if masked else None,
+            legal=columns["legal"][first] if masked else None,
             discount=discount,
         )
 
     def _states(self, places: np.ndarray) -> States:
-        layout, previous = self._layout, self._columns["previous"]
-        window = nstep.trails(previous, places, layout.sequence)[0].T
+        spec, previous = self._spec, self._columns["previous"]
+        window = nstep.trails(previous, places, spec.sequence)[0].T
         obs = {}
-        for name in layout.view.parts:
-            trail, padding = nstep.trails(previous, window.ravel(), layout.depth(name))
-            if newest_first := layout.view.settings.history:
+        for name in spec.view.parts:
+            trail, padding = nstep.trails(previous, window.ravel(), spec.depth(name))
+            if newest_first := spec.view.settings.history:
                 trail, padding = trail[:, ::-1], padding[:, ::-1]
             stacks = self._columns[f"obs:{name}"].take(trail, axis=0)
             if newest_first:

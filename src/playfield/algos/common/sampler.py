@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from playfield.core.checkpointed import Checkpointed
 from playfield.core.seeding import PerRowRng, derive
-from playfield.core.state import Tree
 
 _FADED_BY = 0.3
 
 
-class CorrelatedSampler:
+class CorrelatedSampler(Checkpointed):
     """Early in a run, some copies keep their numbers for a while, and so tend to keep their action.
 
     Fresh numbers at every step make a player dither on the spot, and it never finds a reward that
@@ -17,9 +17,13 @@ class CorrelatedSampler:
     """
 
     def __init__(self, copies: int, width: int, longest: float, seed: int) -> None:
+        super().__init__()
         self._random = PerRowRng(derive(seed, "actions", copies))
+        self.remember("random", self._random.counters)
         self._mean_steps = longest ** (np.linspace(0, 1, copies) ** 2)
-        self._last = self._random.uniform(width) if longest > 1 else None
+        self._last = (
+            self.remember("last_noise", self._random.uniform(width)) if longest > 1 else None
+        )
         self._width = width
 
     def draw(self, steps: int, done: float) -> np.ndarray:
@@ -31,12 +35,3 @@ class CorrelatedSampler:
                 noise[kept, t] = self._last[kept]
                 self._last[:] = noise[:, t]
         return noise.swapaxes(0, 1).astype(np.float32, order="C")
-
-    def state(self) -> Tree:
-        last = {} if self._last is None else {"last_noise": self._last.copy()}
-        return {"random": self._random.counters.copy(), **last}
-
-    def restore(self, state: Tree) -> None:
-        self._random.counters[:] = state["random"]
-        if self._last is not None:
-            self._last[:] = state["last_noise"]
