@@ -6,7 +6,7 @@ import pytest
 from gymnasium.spaces import Discrete
 
 import playfield
-from playfield.algos.ppo import update
+from playfield.algos.ppo.learner import PPO
 from playfield.runs import final_eval
 from playfield.runs.store.history import read_history
 from tests import probes
@@ -114,14 +114,14 @@ def test_the_first_scores_are_not_those_of_the_short_games():
 
 
 def test_logged_losses_are_means_over_the_update(monkeypatch):
-    entropies, loss = [], update.Updater._loss
+    entropies, loss = [], PPO._loss
 
     def noted(self, *batch):
         total, parts = loss(self, *batch)
         entropies.append(float(parts[2].detach().mean()))
         return total, parts
 
-    monkeypatch.setattr(update.Updater, "_loss", noted)
+    monkeypatch.setattr(PPO, "_loss", noted)
     run = quick_train(Bandit, 64, algo_settings={"epochs": 4, "minibatch": 16, "lr": 0.03})
     assert np.ptp(entropies) > 0.01
     assert float(rows(run.path / "metrics.csv")[0]["entropy"]) == pytest.approx(np.mean(entropies))

@@ -1,13 +1,16 @@
 """A setting does what it says, or is refused."""
 
+import re
 import threading
+from contextlib import closing
 from dataclasses import asdict, replace
 
 import pytest
 import torch
 
 import playfield
-from playfield.algos.common import runtime
+from playfield.algos.common.learner_thread import LearnerThread
+from playfield.algos.context import Context
 from playfield.algos.registry import ALGOS
 from playfield.core.learner import StepReport
 from playfield.core.settings import parse
@@ -135,7 +138,7 @@ def test_a_run_names_its_switches_and_its_device(cli):
     ("algo", "game", "learner"),
     [
         ("es", {"position_bonus": 0.1}, {}),
-        ("ga", {"colour_jitter": True}, {}),
+        ("jerk", {"reward_scale": 2}, {}),
         ("tamer", {"pixel_bonus": 0.1}, {}),
         ("ppo", {"grey": True}, {}),
         ("ppo", {"per_seat": True}, {}),
@@ -188,13 +191,15 @@ def test_auto_is_the_cpu_and_each_rank_takes_its_own_card(monkeypatch):
     assert tensors.choose_device("cuda") == torch.device("cuda:2")
 
 
-def test_metal_is_driven_from_one_thread(monkeypatch):
-    threads, learn = set(), runtime.LearnerRuntime.learn
+def test_metal_is_driven_from_one_thread():
+    context = Context(game_config=None, game_info=None, seed=0, cores=2, device="mps")
+    with closing(LearnerThread(context, overlap=True)) as thread:
+        learning = thread.submit(lambda: {"thread": threading.get_ident()})
+        assert learning.result()["thread"] == threading.get_ident()
 
-    def on_metal(shop, update, done):
-        monkeypatch.setattr(shop, "device", torch.device("mps"))
-        return learn(shop, lambda _: threads.add(threading.current_thread()) or {}, done)
 
-    monkeypatch.setattr(runtime.LearnerRuntime, "learn", on_metal)
-    quick_train("CartPole-v1", cores=2, algo_settings={"overlap": True})
-    assert threads == {threading.main_thread()}
+def test_help_says_where_each_value_comes_from_and_its_usual_name(cli):
+    text = " ".join(cli("train", "pong", "--algo.clip", 0.3, "--help").out.split())
+    assert re.search(r"--steps [0-9]+ \[preset pong", text)
+    assert re.search(r"--algo.lam [^\[]*Elsewhere: gae_lambda\. \[preset ", text)
+    assert re.search(r"--algo.clip 0.3 [^\[]*\[a flag\]", text)

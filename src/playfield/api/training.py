@@ -15,7 +15,8 @@ from playfield.games.config import GameInfo
 from playfield.games.names import GameLike, names_code
 from playfield.policies.user.script import split_reference
 from playfield.runs.agent_paths import agent_names
-from playfield.runs.config.resolve import CODE_KEYS, Config
+from playfield.runs.config.config import CODE_KEYS, Config
+from playfield.runs.config.settings import RunSettings
 from playfield.runs.config.sources import ConfigSource, read_config
 from playfield.runs.named_policies import opponents_for
 from playfield.runs.progress import Observer, Run
@@ -62,28 +63,9 @@ def train(
     trust_code: bool = False,
 ) -> Run:
     """Train an agent. The arguments are the flags of `playfield train`; see docs/api.md."""
-    run = {
-        "steps": steps,
-        "episodes": episodes,
-        "emulator_frames": emulator_frames,
-        "minutes": minutes,
-        "until": until,
-        "seed": seed,
-        "cores": cores,
-        "threads": threads,
-        "device": device,
-        "preset": preset,
-        "init": init and str(init),
-        "levels": levels,
-        "opponents": opponents and agent_names(opponents),
-        "eval_every": eval_every,
-        "eval_episodes": eval_episodes,
-        "evaluate": evaluate,
-        "choose_rule": choose_rule,
-        "checkpoint_seconds": checkpoint_seconds,
-        "tensorboard": tensorboard,
-        "record_every": record_every,
-    }
+    given = locals()
+    run = {name: given[name] for name in (*RunSettings.__dataclass_fields__, "preset")}
+    run |= {"init": init and str(init), "opponents": opponents and agent_names(opponents)}
     request = TrainRequest(
         flags=flags_of(run, game, game_settings, algo, algo_settings),
         out=None if out is None else Path(out),

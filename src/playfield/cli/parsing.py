@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 from playfield.core.errors import BadInputError, did_you_mean
-from playfield.core.settings import flag
+from playfield.core.settings import flag, help_of
 
 _METAVARS = {
     "minutes": "M",
@@ -47,7 +47,7 @@ class Parser(argparse.ArgumentParser):
                 options = {"action": "store_const", "const": True}
             elif name in _LISTS:
                 options = {"nargs": "+", "metavar": _LISTS[name]}
-            self.add_argument(flag("", name), help=fields[name].metadata["help"], **options)
+            self.add_argument(flag("", name), help=help_of(fields[name]), **options)
 
     def add_trust(self) -> None:
         self.add_argument(

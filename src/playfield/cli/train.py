@@ -10,7 +10,7 @@ from playfield.cli.output import Result, command
 from playfield.cli.parsing import Parser, given
 from playfield.core.formatting import format_score
 from playfield.core.machine import is_follower
-from playfield.core.settings import as_values, flag
+from playfield.core.settings import as_values, flag, help_of
 from playfield.games.settings import GROUPS, GameSettings
 from playfield.runs.config.settings import RunSettings
 from playfield.runs.progress import FailedRunError, Run
@@ -118,36 +118,41 @@ def _data(result: Run) -> dict[str, Any]:
 
 
 def more_help(arguments: Namespace) -> str:
-    """Every key, with the value that this game and learner would get."""
+    """Every key, with the value that this game and learner would get, and where that comes from."""
     algo = look_up_algo(arguments.algo or DEFAULT_ALGO)
-    game, learner, note = GameSettings(), ALGOS[algo].settings(), "before any preset"
+    game, learner, note, origins = GameSettings(), ALGOS[algo].settings(), "before any preset", {}
+    budget = ""
     if arguments.game or arguments.config:
         from playfield.runs.config.resolve import resolve_config
 
         files = [arguments.config] if arguments.config else []
         config, _ = resolve_config(flags(arguments), files, trust_code=arguments.trust_code)
         algo, game, learner = config.algo, config.game_config.settings, config.algo_settings
-        note = f"for {config.game_config.game.name}"
-    sections = [
-        _section("game.", getattr(game, name), _HEADINGS.get(name, name), note) for name in GROUPS
-    ]
-    return "".join([*sections, _section("algo.", learner, algo, note)])
+        note, origins = (
+            f"for {config.game_config.game.name}; [where from], unless a default",
+            config.origins,
+        )
+        if config.run.budget:
+            counted, count = config.run.budget
+            budget = f"\nbudget: {flag('', counted)} {count} [{origins[counted]}]\n"
+    groups = [("game.", getattr(game, name), _HEADINGS.get(name, name)) for name in GROUPS]
+    return budget + "".join(
+        f"\n{title} (values {note}):\n{_section(prefix, settings, origins)}\n"
+        for prefix, settings, title in [*groups, ("algo.", learner, algo)]
+    )
 
 
-def _section(prefix: str, settings: Any, title: str, note: str) -> str:
-    values: Mapping[str, Any] = as_values(settings)
-    lines = [f"\n{title} (values {note}):"]
+def _section(prefix: str, settings: Any, origins: Mapping[str, str]) -> str:
+    values, lines = as_values(settings), []
     for field in dataclasses.fields(settings):
-        value = values[field.name]
+        value, origin = values[field.name], origins.get(prefix + field.name)
         shown = ",".join(map(str, value)) if isinstance(value, list) else str(value)
         shown = shown.lower() if isinstance(value, bool) else shown
         head = f"  {flag(prefix, field.name)} {shown if shown not in ('', '{}') else 'none'}"
+        text = help_of(field) + (f" [{origin}]" if origin else "")
         lines.append(
             textwrap.fill(
-                field.metadata["help"],
-                _HELP_WIDTH,
-                initial_indent=f"{head:<34} ",
-                subsequent_indent=" " * 35,
+                text, _HELP_WIDTH, initial_indent=f"{head:<34} ", subsequent_indent=" " * 35
             )
         )
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines)

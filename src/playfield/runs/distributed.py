@@ -23,7 +23,7 @@ from playfield.core.seeding import derive
 from playfield.core.settings import parse
 from playfield.core.state import Tree
 from playfield.games.settings import VectorSettings
-from playfield.runs.config.resolve import Config
+from playfield.runs.config.config import Config
 from playfield.runs.config.sources import ConfigSource
 from playfield.runs.learners import build_learner
 from playfield.runs.progress import Run

@@ -22,7 +22,7 @@ from playfield.games.config import GameInfo
 from playfield.games.settings import Rules
 from playfield.games.transforms.episode_stats import EpisodeStats
 from playfield.policies.scripted import RandomPolicy
-from playfield.runs.config.resolve import Config
+from playfield.runs.config.config import Config
 from playfield.runs.named_policies import opponents_for
 from playfield.runs.progress import FinalEvaluation
 from playfield.runs.stats import RunStats

@@ -19,7 +19,7 @@ from typing import Any
 from playfield.core.usercode import path_from_text
 from playfield.games.config import GameConfig
 from playfield.games.names import names_code
-from playfield.runs.config.resolve import CODE_KEYS, Config
+from playfield.runs.config.config import CODE_KEYS, Config
 from playfield.runs.named_policies import pin_agents
 
 Fingerprint = dict[str, str]

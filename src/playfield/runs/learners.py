@@ -8,7 +8,7 @@ from playfield.algos.context import Context
 from playfield.algos.registry import ALGOS, EVOLUTION
 from playfield.arena.single_agent import against
 from playfield.core.learner import Learner
-from playfield.runs.config.resolve import Config
+from playfield.runs.config.config import Config
 from playfield.runs.named_policies import opponents_for
 
 log = logging.getLogger("playfield")

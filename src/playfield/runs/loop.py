@@ -10,7 +10,7 @@ from playfield.core.errors import RunError
 from playfield.core.learner import Learner, StepReport
 from playfield.core.storage import write_bytes
 from playfield.games.config import GameInfo
-from playfield.runs.config.resolve import Config
+from playfield.runs.config.config import Config
 from playfield.runs.final_eval import Evaluator
 from playfield.runs.fingerprint import fingerprint
 from playfield.runs.periodic_eval import EVALUATION_METRICS, PeriodicEvaluation, save_agent

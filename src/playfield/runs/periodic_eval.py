@@ -11,7 +11,7 @@ from playfield.core.learner import StoredPolicy
 from playfield.core.machine import usable_cores
 from playfield.games.config import GameInfo
 from playfield.policies.agent_file import AgentFile
-from playfield.runs.config.resolve import Config
+from playfield.runs.config.config import Config
 from playfield.runs.named_policies import opponents_for
 
 EVALUATION_METRICS = ("eval_mean", "eval_low", "eval_high")

@@ -14,7 +14,7 @@ from playfield.core.state import Tree
 from playfield.core.storage import write_bytes
 from playfield.games.names import is_own_game
 from playfield.policies.agent_file import AgentFile
-from playfield.runs.config.resolve import Config
+from playfield.runs.config.config import Config
 from playfield.runs.config.sources import ConfigSource, read_config
 from playfield.runs.fingerprint import Fingerprint, changed_files, fingerprint
 from playfield.runs.loop import LoopState

@@ -1,22 +1,24 @@
 """One session of a run, from settings to result: starting it, or picking it up again."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from playfield.algos.context import Context
+from playfield.algos.context import CoachMaker, Context
 from playfield.algos.registry import ALGOS, EVOLUTION
 from playfield.core.errors import BadInputError, GameError, RunError
-from playfield.core.learner import Learner
+from playfield.core.learner import Learner, StoredPolicy
 from playfield.core.machine import usable_cores
 from playfield.core.policy import StopPlaying
 from playfield.core.storage import write_bytes, writing
+from playfield.games.config import GameInfo
 from playfield.policies.agent_file import AGENT, AgentFile
 from playfield.policies.loading import load_policy
 from playfield.runs.agent_paths import find_agent_file
+from playfield.runs.config.config import Config
 from playfield.runs.config.resolve import resolve_config
 from playfield.runs.config.sources import ConfigSource
 from playfield.runs.final_eval import Evaluator
@@ -31,6 +33,10 @@ from playfield.runs.store.checkpoints import Checkpoints
 from playfield.runs.store.logs import check_tensorboard
 from playfield.runs.time_budget import fit_budget
 
+if TYPE_CHECKING:
+    from playfield.nets.torso import OwnNetwork
+    from playfield.runs.distributed import ProcessGroup
+
 log = logging.getLogger("playfield")
 
 
@@ -42,13 +48,13 @@ class TrainRequest:
     resume: bool = False
     """Continue the run in `out`, if there is one."""
     trust_code: bool = False
-    network: Any = None
+    network: "OwnNetwork | None" = None
     cluster: str = ""
     """Never stored, so that no file can make Playfield connect."""
-    ranks: Any = None
-    film: Any = None
-    """film(config, probe, policy, path, seed) records a game."""
-    coach: Any = None
+    ranks: "ProcessGroup | None" = None
+    film: Callable[[Config, GameInfo, StoredPolicy, Path, int], None] | None = None
+    """film(config, game_info, policy, path, seed) records a game."""
+    coach: CoachMaker | None = None
 
 
 def run_training(request: TrainRequest, observers: Sequence[Observer]) -> tuple[Run, int | None]:
@@ -160,6 +166,7 @@ class TrainingSession:
                 with writing(videos := path / "videos"):
                     videos.mkdir(exist_ok=True)
                 filmed, video = number, videos / f"game-{number:08d}.mp4"
+                assert self._request.film is not None
                 self._request.film(self._config, self._game_info, learner.policy(), video, number)
 
         return record

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from playfield.algos.registry import look_up_algo
-from playfield.arena.executors import Executor, open_executor
+from playfield.arena.executor import Executor
+from playfield.arena.executors import open_executor
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.formatting import format_score
 from playfield.core.machine import available_memory, usable_cores
@@ -21,7 +22,8 @@ from playfield.experiments.sweeps.trials import Trial, Verdict, run_trial
 from playfield.games.build import memory_for_copies
 from playfield.games.config import GameInfo
 from playfield.games.transforms.view import View
-from playfield.runs.config.resolve import Config, resolve_config
+from playfield.runs.config.config import Config
+from playfield.runs.config.resolve import resolve_config
 from playfield.runs.config.settings import RunSettings, SweepSettings
 from playfield.runs.config.sources import ConfigSource, merge, read_config
 from playfield.runs.fingerprint import agent_files, own_files

@@ -34,4 +34,6 @@ def inherited(init: Any, algo: str, spec: GameSpec) -> ConfigSource:
         view = {}
     elif file.spec.buttons != spec.buttons:
         del view["buttons"]
-    return ConfigSource(game=view, algo={key: stored[key] for key in keys & stored.keys()})
+    return ConfigSource(
+        game=view, algo={key: stored[key] for key in keys & stored.keys()}, name="--init"
+    )

@@ -1,10 +1,10 @@
-"""Every setting of a run, settled from presets, a config file and flags."""
+"""Resolving a run's settings from presets, a config file and flags."""
 
 import json
 import secrets
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,65 +13,25 @@ import tomli_w
 from playfield.algos.registry import ALGOS, DEFAULT_ALGO, EVOLUTION, look_up_algo
 from playfield.core import usercode
 from playfield.core.errors import BadInputError
+from playfield.core.game import GameSpec
 from playfield.core.machine import usable_cores
 from playfield.core.objectives import are_named, weights_by_name
-from playfield.core.settings import as_values, parse
+from playfield.core.settings import parse
 from playfield.games.build import inspect_game
 from playfield.games.config import GameConfig, GameInfo, GameName
 from playfield.games.names import look_up, look_up_levels, names_code, refuse_stored_socket
 from playfield.games.settings import GameSettings
 from playfield.games.transforms.readings import as_grid
 from playfield.games.transforms.view import View
-from playfield.policies.scripted import is_scripted
 from playfield.policies.user.script import split_reference
+from playfield.runs.config.config import CODE_KEYS, Config
 from playfield.runs.config.init_settings import inherited
 from playfield.runs.config.settings import BUDGETS, RunSettings
-from playfield.runs.config.sources import CONFIG_VERSION, ConfigSource, merge, read_config
+from playfield.runs.config.sources import ConfigSource, merge, read_config
 from playfield.runs.config.unused import refuse_unused, unused_wrappers
 from playfield.runs.named_policies import check_seats, pin_agents
 from playfield.runs.presets import algo_of, look_up_preset, preset_sources
 from playfield.runs.store.migrations import config_1
-
-CODE_KEYS = ("shaping", "behaviour")
-_MAY_CHANGE = ("workers", "timeout", "record")
-# Files get moved, and servers are started in new folders.
-_ANONYMOUS = {"user": "your own", "remote": "a remote one"}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Config:
-    run: RunSettings
-    game_config: GameConfig
-    algo: str
-    algo_settings: Any
-
-    def with_run(self, **changes: Any) -> "Config":
-        return replace(self, run=replace(self.run, **changes))
-
-    @property
-    def device(self) -> str:
-        """No GPU has been measured to be quicker than the CPU's compiled code."""
-        return "cpu" if self.run.device == "auto" else self.run.device
-
-    def to_toml(self) -> str:
-        run = {key: value for key, value in as_values(self.run).items() if value != "none"}
-        game = {"name": self.game_config.game.name, **self.game_config.settings.values()}
-        algo = {"name": self.algo, **as_values(self.algo_settings)}
-        return tomli_w.dumps({"version": CONFIG_VERSION, **run, "game": game, "algo": algo})
-
-    def fixed(self) -> dict[str, Any]:
-        """By name, what must stay the same for a checkpoint to be continued."""
-        game = self.game_config.game
-        values = self.game_config.settings.values()
-        return {
-            "the game": _ANONYMOUS.get(game.family, game.name),
-            "--algo": self.algo,
-            "--seed": self.run.seed,
-            "--levels": list(self.game_config.levels),
-            "--opponents": [name if is_scripted(name) else "a file" for name in self.run.opponents],
-            **{f"--game.{key}": value for key, value in values.items() if key not in _MAY_CHANGE},
-            **{f"--algo.{key}": value for key, value in as_values(self.algo_settings).items()},
-        }
 
 
 def resolve_config(
@@ -79,77 +39,106 @@ def resolve_config(
 ) -> tuple[Config, GameInfo]:
     """Flags beat the files, which beat the presets. A run that is resumed uses no presets, so
     that a later release's tuning cannot change it."""
-    layers = [read_config(path) for path in files]
-    given = merge(map(_with_own_rule, [*layers, flags]))
-    if "name" not in given.game:
-        if resuming:
-            raise BadInputError(
-                f"{files[0]} names no game, so it has been emptied or edited. Put it back, or "
-                f"start a new run from this one's agent, with --init {files[0].parent}."
-            )
-        where = f", as {files[0]} names none" if files else ""
-        raise BadInputError(f"Name a game{where}. For example: playfield train pong")
-    if "name" not in flags.game:
-        refuse_stored_socket(str(given.game["name"]), files[0])
-    if files and not trust_code:
-        _refuse_code(files[0], given, flags)
-    game = look_up(given.game.pop("name"))
-    if game.family == "remote" and given.run.get("eval_every") not in (None, 0, "0"):
-        raise BadInputError(
-            "A contest server has no second game to evaluate on. Leave out --eval-every."
-        )
-    chosen = [look_up_preset(given.run.pop("preset"))] if "preset" in given.run else []
-    algo = look_up_algo(given.algo.pop("name", algo_of([*chosen, *game.presets]) or DEFAULT_ALGO))
-    # The objectives' names are not known until the game has been looked at.
-    by_name = given.game.pop("weights") if are_named(given.game.get("weights")) else None
+    resolver = _Resolver(replace(flags, name="a flag"), files, trust_code, resuming)
+    # Presets that depend on the spaces hold no rules, so a first pass settles the game itself.
+    game_info = inspect_game(resolver.build().game_config)
+    return resolver.finish(game_info), game_info
 
-    def build(tags: set[str], of_init: ConfigSource) -> Config:
-        presets = merge([] if resuming else preset_sources([*game.presets, *chosen], tags))
+
+class _Resolver:
+    def __init__(
+        self, flags: ConfigSource, files: Sequence[Path], trust_code: bool, resuming: bool
+    ) -> None:
+        self._flags, self._resuming = flags, resuming
+        self._files = [read_config(path) for path in files]
+        self._given = given = merge(map(_with_own_rule, [*self._files, flags]))
+        if "name" not in given.game:
+            raise _no_game(files, resuming)
+        if "name" not in flags.game:
+            refuse_stored_socket(str(given.game["name"]), files[0])
+        if files and not trust_code:
+            _refuse_code(files[0], given, flags)
+        self._game = game = look_up(given.game.pop("name"))
+        if game.family == "remote" and given.run.get("eval_every") not in (None, 0, "0"):
+            raise BadInputError(
+                "A contest server has no second game to evaluate on. Leave out --eval-every."
+            )
+        chosen = [look_up_preset(given.run.pop("preset"))] if "preset" in given.run else []
+        self._presets = [*game.presets, *chosen]
+        usual = algo_of([*chosen, *game.presets]) or DEFAULT_ALGO
+        self._algo = look_up_algo(given.algo.pop("name", usual))
+        # The objectives' names are not known until the game has been looked at.
+        self._weights = given.game.pop("weights") if are_named(given.game.get("weights")) else None
+        self._of_init, self._game_tags = ConfigSource(), set[str]()
+
+    def build(self) -> Config:
+        """From what is known of the game so far."""
+        game, algo, given = self._game, self._algo, self._given
+        tags = {algo, *ALGOS[algo].kinds, *self._game_tags}
+        presets = merge([] if self._resuming else preset_sources(self._presets, tags))
         for aid in unused_wrappers(algo):
             presets.game.pop(aid, None)
         # Alone, it is the budget, unless the trial that fits one could not be undone.
         if "minutes" in given.run and game.family != "remote":
             for name in BUDGETS:
                 presets.run.pop(name, None)
-        values = merge([presets, of_init, ConfigSource(game=game.rules), given])
+        of_name = ConfigSource(game=game.rules, name="the game's name")
+        values = merge([presets, self._of_init, of_name, given])
         run = parse(RunSettings, values.run, "")
-        game_config = make_game_config(game, values.game, run.levels)
-        settings = parse(ALGOS[algo].settings, values.algo, "algo.")
-        return Config(run=run, game_config=game_config, algo=algo, algo_settings=settings)
+        return Config(
+            run=run,
+            game_config=make_game_config(game, values.game, run.levels),
+            algo=algo,
+            algo_settings=parse(ALGOS[algo].settings, values.algo, "algo."),
+            origins=values.origins,
+        )
 
-    # Presets that depend on the spaces hold no rules, so the first pass settles the game itself.
-    tags = {algo, *ALGOS[algo].kinds}
-    game_info = inspect_game(build(tags, ConfigSource()).game_config)
-    of_init = ConfigSource() if resuming else inherited(given.run.get("init"), algo, game_info.spec)
-    draft, objectives = build(tags, of_init), game_info.spec.objectives
-    if any(layer.version == 1 for layer in layers):
-        earlier = config_1(
-            draft.game_config.settings.view, game_info.spec, algo, draft.algo_settings
+    def finish(self, game_info: GameInfo) -> Config:
+        given, spec = self._given, game_info.spec
+        if not self._resuming:
+            self._of_init = inherited(given.run.get("init"), self._algo, spec)
+        if any(file.version == 1 for file in self._files):
+            self._migrate(spec)
+        if self._weights is not None:
+            given.game["weights"] = weights_by_name(
+                self._weights, spec.objectives, "--game.weights"
+            )
+        elif len(spec.objectives) > 1 and not ALGOS[self._algo].keeps_objectives:
+            given.game["weights"] = given.game.get("weights") or (1.0,) * len(spec.objectives)
+        self._game_tags = _tags(self.build(), game_info)
+        config = _with_readings(self.build(), game_info)
+        refuse_unused(
+            self._asked(), config.game_config.settings, self._algo, config.algo_settings, spec.seats
         )
-        given.game.update({k: v for k, v in earlier.game.items() if k not in flags.game})
-        given.algo.update({k: v for k, v in earlier.algo.items() if k not in flags.algo})
-        draft = build(tags, of_init)
-    if by_name is not None:
-        given.game["weights"] = weights_by_name(by_name, objectives, "--game.weights")
-    elif len(objectives) > 1 and not (ALGOS[algo].keeps_objectives or given.game.get("weights")):
-        given.game["weights"] = (1.0,) * len(objectives)
-    tags |= _tags(draft, game_info)
-    config = _with_readings(build(tags, of_init), game_info)
-    # A config that a run wrote holds the presets' values too, which nobody asked for.
-    written = [
-        ConfigSource(
-            game={aid: layer.game[aid] for aid in unused_wrappers(algo) if aid in layer.game}
+        return _complete(config, game_info, "pictures" in self._game_tags, self._resuming)
+
+    def _migrate(self, spec: GameSpec) -> None:
+        draft, flags = self.build(), self._flags
+        earlier = config_1(draft.game_config.settings.view, spec, self._algo, draft.algo_settings)
+        self._given.game.update({k: v for k, v in earlier.game.items() if k not in flags.game})
+        self._given.algo.update({k: v for k, v in earlier.algo.items() if k not in flags.algo})
+
+    def _asked(self) -> ConfigSource:
+        """A config that a run wrote holds the presets' values too, which nobody asked for."""
+        aids = unused_wrappers(self._algo)
+        written = [
+            ConfigSource(game={aid: file.game[aid] for aid in aids if aid in file.game})
+            if file.version
+            else file
+            for file in self._files
+            if file.version != 1 and not self._resuming
+        ]
+        return merge([*written, self._flags])
+
+
+def _no_game(files: Sequence[Path], resuming: bool) -> BadInputError:
+    if resuming:
+        return BadInputError(
+            f"{files[0]} names no game, so it has been emptied or edited. Put it back, or "
+            f"start a new run from this one's agent, with --init {files[0].parent}."
         )
-        if layer.version
-        else layer
-        for layer in layers
-        if layer.version != 1 and not resuming
-    ]
-    settings, read = config.game_config.settings, set(config.game_config.settings.view.read)
-    refuse_unused(
-        merge([*written, flags]), settings, algo, config.algo_settings, read, game_info.spec.seats
-    )
-    return _complete(config, game_info, "pictures" in tags, resuming), game_info
+    where = f", as {files[0]} names none" if files else ""
+    return BadInputError(f"Name a game{where}. For example: playfield train pong")
 
 
 def _with_own_rule(layer: ConfigSource) -> ConfigSource:

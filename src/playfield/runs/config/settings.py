@@ -13,13 +13,17 @@ _LARGEST = 2**63 - 1
 
 @dataclass(frozen=True, kw_only=True)
 class RunSettings:
-    steps: int | None = setting(None, "The budget, in decisions summed over copies.", 1, 10**15)
+    steps: int | None = setting(
+        None, "The budget, in decisions summed over copies.", 1, 10**15, usual="total_timesteps"
+    )
     episodes: int | None = setting(None, "The budget, in whole games.", 1, 10**15)
     emulator_frames: int | None = setting(None, "The budget, in frames.", 1, 10**15)
     minutes: float | None = setting(
         None, "Stop after this long. With no budget beside it, fit the budget to it.", 0.001, 10**7
     )
-    until: float | None = setting(None, "Stop once the agent surely averages this score.")
+    until: float | None = setting(
+        None, "Stop once the agent surely averages this score.", usual="reward_threshold"
+    )
     seed: int | None = setting(None, "By default one is drawn, printed and recorded.", 0, _LARGEST)
     cores: int | None = setting(None, "Use at most this many. By default, all.", 1, 10**5)
     threads: int | None = setting(
@@ -33,8 +37,12 @@ class RunSettings:
     opponents: tuple[str, ...] = setting(
         (), "Agents to train against, in a game with several seats. By default, itself."
     )
-    eval_every: int = setting(0, "Evaluate every N steps, and keep the best agent.", 0, 10**15)
-    eval_episodes: int = setting(10, "Games in each such evaluation.", 1, limits.EVALUATION_GAMES)
+    eval_every: int = setting(
+        0, "Evaluate every N steps, and keep the best agent.", 0, 10**15, usual="eval_freq"
+    )
+    eval_episodes: int = setting(
+        10, "Games in each such evaluation.", 1, limits.EVALUATION_GAMES, usual="n_eval_episodes"
+    )
     evaluate: bool = setting(True, "End by scoring the saved agent, beside random play.")
     choose_rule: bool | None = setting(
         None,
@@ -42,10 +50,12 @@ class RunSettings:
         "--algo.greedy is given.",
     )
     record_every: int = setting(
-        0, "After every Nth game, film one into the run's videos.", 0, 10**15
+        0, "After every Nth game, film one into the run's videos.", 0, 10**15, usual="capture_video"
     )
     checkpoint_seconds: float = setting(60.0, "Time between checkpoints.", 0, 10**9)
-    tensorboard: bool = setting(False, "Also log for TensorBoard, in the run's folder.")
+    tensorboard: bool = setting(
+        False, "Also log for TensorBoard, in the run's folder.", usual="tensorboard_log"
+    )
 
     def __post_init__(self) -> None:
         given = [flag("", name) for name in BUDGETS if getattr(self, name)]

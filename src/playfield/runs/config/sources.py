@@ -23,6 +23,9 @@ class ConfigSource:
     algo: dict[str, Any] = field(default_factory=dict)
     version: int | None = None
     """Of the config format, in a file that a run wrote."""
+    name: str = ""
+    origins: dict[str, str] = field(default_factory=dict)
+    """In a merger, the name of the source of each value, by keys such as algo.lr."""
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> "ConfigSource":
@@ -44,6 +47,8 @@ def merge(layers: Iterable[ConfigSource]) -> ConfigSource:
         merged.run.update(layer.run)
         merged.game.update(layer.game)
         merged.algo.update(layer.algo)
+        keys = [*layer.run, *(f"game.{k}" for k in layer.game), *(f"algo.{k}" for k in layer.algo)]
+        merged.origins.update(dict.fromkeys(keys, layer.name) | layer.origins)
         if isinstance(arguments[0], dict) and isinstance(arguments[1], dict):
             merged.game["arg"] = arguments[0] | arguments[1]
     return merged
@@ -67,4 +72,4 @@ def read_config(path: Path) -> ConfigSource:
             f"{path} has config format {version!r}, and this Playfield reads up to "
             f"{CONFIG_VERSION}. Upgrade Playfield to open it."
         )
-    return replace(layer, version=version)
+    return replace(layer, version=version, name=str(path))

@@ -22,7 +22,6 @@ _NOT_IN_EVOLUTION = (
     "position_bonus",
     "pixel_bonus",
     "bonus_per_level",
-    "colour_jitter",
     "resample",
     "request_every",
 )
@@ -33,14 +32,19 @@ _OF_CONVOLUTIONS = ("network", "channels", "waves")
 def unused_wrappers(algo: str) -> tuple[str, ...]:
     kinds = ALGOS[algo].kinds
     if algo == "tamer":  # it learns from its coach, and never from a reward
-        return tuple(aid for aid in _ALL_AIDS if aid != "weights")
+        return tuple(aid for aid in _ALL_AIDS if aid not in ("weights", "colour_jitter"))
+    if algo == "jerk":  # it replays whole games, and compares their raw scores
+        return tuple(
+            aid for aid in _ALL_AIDS if aid not in ("weights", "resample", "request_every")
+        )
     return _NOT_IN_EVOLUTION * (EVOLUTION in kinds) + ("behaviour",) * ("novelty" not in kinds)
 
 
 def refuse_unused(
-    asked: ConfigSource, game: GameSettings, algo: str, learner: Any, readings: set[str], seats: int
+    asked: ConfigSource, game: GameSettings, algo: str, learner: Any, seats: int
 ) -> None:
     """`asked` is what the user said, and `game` and `learner` are the settings that came of it."""
+    readings = set(game.view.read)
     reasons = dict.fromkeys(unused_wrappers(algo), f"{algo} cannot use it")
     if seats == 1:
         reasons |= {field.name: "the game has one seat" for field in fields(SelfPlaySettings)}

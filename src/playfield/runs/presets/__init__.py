@@ -8,6 +8,7 @@ name or kind, or one of `TAGS`.
 
 import tomllib
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from importlib import resources
 from typing import Any
 
@@ -53,14 +54,14 @@ def algo_of(names: Iterable[str]) -> str | None:
 def tables_of(name: str) -> Iterator[tuple[set[str], ConfigSource]]:
     """Each table of a preset, with the tags that it needs."""
     table = {key: value for key, value in _read(name).items() if key not in _OWN_KEYS}
-    yield set(), ConfigSource.of(table)
+    yield set(), replace(ConfigSource.of(table), name=f"preset {name}")
     known = {*TAGS, *ALGOS, *(kind for algo in ALGOS.values() for kind in algo.kinds)}
     for needed, case in _read(name).get("when", {}).items():
         for tag in set(needed.split()) - known:
             raise BadInputError(
                 f"The preset {name} has the unknown tag '{tag}'.{did_you_mean(tag, known)}"
             )
-        yield set(needed.split()), ConfigSource.of(case)
+        yield set(needed.split()), replace(ConfigSource.of(case), name=f"preset {name}, {needed}")
 
 
 def preset_sources(names: Iterable[str], tags: Collection[str]) -> Iterator[ConfigSource]:
