@@ -1,6 +1,7 @@
 """What users stored keeps opening, and what others hand them does no harm."""
 
 import copy
+import json
 import random
 import shutil
 from pathlib import Path
@@ -40,7 +41,7 @@ def first_actions(run, count):
 
 
 @pytest.mark.usefixtures("_forgetting_what_was_registered")
-@pytest.mark.parametrize("fixture", sorted(FIXTURES.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("v*")), ids=lambda path: path.name)
 def test_a_stored_run_plays_the_same_actions_and_resumes(fixture, warnings, cli):
     """Each fixture is a run of a released format. Never regenerate one."""
     shutil.copytree(fixture, "run")
@@ -48,6 +49,12 @@ def test_a_stored_run_plays_the_same_actions_and_resumes(fixture, warnings, cli)
         example("own_learner.py")
     actions, agent = (fixture / "actions.txt").read_text().strip(), playfield.load("run")
     assert first_actions("run", len(actions)) == actions
+    result = playfield.evaluate("run", episodes=2, game_settings={"max_steps": 30})
+    expected = json.loads((fixture / "scores.json").read_text())
+    assert (result.scores, result.lengths) == (
+        pytest.approx(expected["scores"], rel=1e-4),
+        expected["lengths"],
+    )
     before = rows("run/episodes.csv")
     if "tamer" in fixture.name:
         words = ["--coach", "random", "--out", "run", "--steps", agent.steps + 10]
@@ -56,6 +63,17 @@ def test_a_stored_run_plays_the_same_actions_and_resumes(fixture, warnings, cli)
         assert playfield.resume("run", steps=agent.steps + 100).status == "finished"
     assert rows("run/episodes.csv")[: len(before)] == before
     assert not warnings()
+
+
+def test_a_stored_sweep_gives_its_table_without_training_again(cli):
+    shutil.copytree(FIXTURES / "sweep-v1", "sweep")
+    words = (
+        "cartpole --algo ppo --seeds 1 --steps 64 --game.copies 4 --algo.hidden 4 --algo.rollout 16"
+    )
+    (done,) = json.loads(Path("sweep/sweep.json").read_text())["done"].values()
+    result = cli("sweep", *words.split(), "--cores", 1, "--out", "sweep", "--json")
+    assert str(done["score"]) in result.out
+    assert not list(Path("sweep").glob("**/checkpoints"))
 
 
 def scramble(data, rng):
