@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: train test scoreboard benchmarks
+.PHONY: train test test-all scoreboard benchmarks
 
 train: .venv/.installed
 	$(BIN)/playfield train pong
@@ -13,7 +13,10 @@ test: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest --numprocesses 2 --dist worksteal --skip-slow-after 9
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
+
+test-all: test
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 
 scoreboard: .venv/.installed-benchmarks .venv/sample-factory
 	$(BIN)/python -m benchmarks.scoreboard

@@ -1,8 +1,6 @@
 import gc
 import json
 import logging
-import math
-import time
 from dataclasses import dataclass
 
 import psutil
@@ -26,21 +24,6 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("tests.helpers")
-_BEGAN = time.monotonic()
-
-
-def pytest_addoption(parser):
-    parser.addoption("--skip-slow-after", type=float, default=math.inf, metavar="MINUTES")
-
-
-def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: "slow" in item.keywords)
-
-
-def pytest_runtest_setup(item):
-    minutes = item.config.getoption("--skip-slow-after")
-    if "slow" in item.keywords and time.monotonic() - _BEGAN > 60 * minutes:
-        pytest.skip("out of time: `.venv/bin/pytest -m slow` runs these")
 
 
 @pytest.fixture(autouse=True)

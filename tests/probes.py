@@ -383,3 +383,27 @@ class Haystack(Lottery):
 
     def step(self, action):
         return 0, float(action == 600), True, False, {}
+
+
+class Catch(gymnasium.Env):
+    """A ball falls for six steps onto one of seven columns. A catch pays 1 and a miss -1."""
+
+    observation_space, action_space = (
+        box(28, 28, low=0, high=255, dtype=np.uint8),
+        spaces.Discrete(3),
+    )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.row, self.ball, self.paddle = 0, self.np_random.integers(7), 3
+        return self.picture(), {}
+
+    def step(self, action):
+        self.row, self.paddle = self.row + 1, min(max(self.paddle + action - 1, 0), 6)
+        over = self.row == 6
+        return self.picture(), over * (2.0 * (self.ball == self.paddle) - 1), over, False, {}
+
+    def picture(self):
+        cells = np.zeros((7, 7), np.uint8)
+        cells[6, self.paddle], cells[self.row, self.ball] = 140, 255
+        return cells.repeat(4, axis=0).repeat(4, axis=1)

@@ -89,7 +89,6 @@ AIDS = {
         ("billiards", {"observation": "pixels", "frame_skip": 3, "max_pool": True, **AIDS}, {}),
     ],
 )
-@pytest.mark.slow
 def test_resume_is_exact(game, game_settings, algo_settings, warnings):
     train = partial(
         quick_train, game, 800, game_settings=game_settings, algo_settings=algo_settings

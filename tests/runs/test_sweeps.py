@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from playfield.algos.ranges import RANGES
 from playfield.algos.registry import ALGOS
 from playfield.arena.executors import InlineExecutor
 from playfield.arena.statistics import interquartile_mean, win_prob
@@ -90,7 +89,7 @@ def test_a_search_prunes_keeps_what_the_user_set_and_can_be_extended(cli):
 @pytest.mark.parametrize("algo", ALGOS)
 def test_every_learner_declares_ranges_that_it_accepts(algo):
     for end in (0, -1):
-        values = {key: span[end] for key, span in RANGES[algo].items()}
+        values = {key: span[end] for key, span in ALGOS[algo].ranges.items()}
         assert vars(parse(ALGOS[algo].settings, values, "algo.")).items() >= values.items()
 
 

@@ -126,14 +126,9 @@ def test_runs_started_together_get_different_numbers():
 
 
 @pytest.mark.slow
-def test_two_runs_at_once_each_keep_to_their_one_core():
+def test_a_run_keeps_to_its_one_core_though_another_is_free():
     began = time.monotonic()
-    runs = [
-        start("train", "pong", "--steps", 800, "--cores", 1, "--game.copies", 8) for _ in range(2)
-    ]
-    for process in runs:
-        with process:
-            _, status, used = os.wait4(process.pid, 0)
-        assert status == 0
-        assert used.ru_utime + used.ru_stime < 1.1 * (time.monotonic() - began)
-    assert len(list(Path("runs").iterdir())) == 2
+    with start("train", "pong", "--steps", 8000, "--cores", 1) as process:
+        _, status, used = os.wait4(process.pid, 0)
+    assert status == 0
+    assert used.ru_utime + used.ru_stime < 1.1 * (time.monotonic() - began)

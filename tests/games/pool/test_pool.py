@@ -20,7 +20,6 @@ from tests.helpers import PROBES, for_training, obs, reset, ruled, same_steps, s
 
 
 @pytest.mark.parametrize("name", ["CartPole-v1", "cartpole", "breakout"])
-@pytest.mark.slow
 def test_workers_do_not_change_play_and_a_state_moves_between_pools(name):
     moves = np.random.default_rng(0).integers(2, size=(80, 5))
     settings = {"sticky": 0.2, "noops": 3, "max_steps": 30}
