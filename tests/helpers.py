@@ -108,7 +108,7 @@ def assert_same_runs(first, second):
 
 
 def start(*words):
-    words += ("--no-evaluate",) * (words[0] in ("train", "sweep", "teach"))
+    words += ("--no-evaluate",) * (words[0] == "train")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen([*PLAYFIELD, *map(str, words)], text=True, **pipes)
 

@@ -307,7 +307,7 @@ class Everything(MaskedQuiz):
     """A picture, numbers, categories and a mask in; a choice and a continuous value out."""
 
     observation_space = spaces.Dict(
-        **MaskedQuiz.observation_space.spaces, image=box(14, 14, low=0, high=255, dtype=np.uint8)
+        **MaskedQuiz.observation_space.spaces, picture=box(14, 14, low=0, high=255, dtype=np.uint8)
     )
     action_space = spaces.Tuple([box(2, low=0, high=1), spaces.Discrete(5)])
 

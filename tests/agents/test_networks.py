@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -13,7 +15,7 @@ from playfield.games.transforms.view import View
 from playfield.nets.actor_critic import ActorCritic
 from playfield.nets.cnn import FoldedConv2d
 from playfield.nets.distribution import ActionDistribution
-from playfield.nets.preprocess import RunningNorm, input_for
+from playfield.nets.preprocess import Preprocessor, RunningNorm
 from playfield.nets.settings import NetworkSettings
 from tests.probes import box
 
@@ -25,13 +27,17 @@ def network(space, **settings):
 
 
 def prepared(frames, **settings):
-    stage = input_for(spaces.Box(0, 255, frames.shape[1:], np.uint8), ViewSettings(**settings))
+    part = spaces.Box(0, 255, frames.shape[1:], np.uint8)
+    view = SimpleNamespace(parts={"obs": part}, settings=ViewSettings(**settings), readings={})
+    (stage,) = Preprocessor(view, None)
     return stage, stage(frames)
 
 
 def test_the_named_networks_have_their_published_sizes():
     def weights(**settings):
-        body = network(box(4, 84, 84, low=0, high=255, dtype=np.uint8), **settings).towers[0]
+        body = network(
+            box(4, 84, 84, low=0, high=255, dtype=np.uint8), layer_norm=False, pad=False, **settings
+        ).towers[0]
         return sum(p.numel() for p in body.parameters())
 
     assert weights(network="nature") == 8224 + 32832 + 36928 + (3136 + 1) * 512
@@ -77,7 +83,7 @@ def test_the_compiled_motion_agrees_with_the_one_for_gpus():
 
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=5))
 def test_running_statistics_are_those_of_everything_seen(sizes):
-    rng, stage = np.random.default_rng(0), RunningNorm(2, normalise=True)
+    rng, stage = np.random.default_rng(0), RunningNorm(box(2), normalise=True)
     batches = [rng.normal(1000, 3, (size, 1, 2)).astype(np.float32) for size in sizes]
     for batch in batches:
         stage.observe(batch)
@@ -115,7 +121,7 @@ def test_one_legal_action_among_666_with_huge_logits_elsewhere():
 
 def test_a_mixed_distribution_agrees_with_torchs_own():
     space = spaces.Tuple([box(2, low=-1, high=5), spaces.MultiDiscrete([2, 4])])
-    distribution = ActionDistribution(ActionLayout(space), deviation=0.5)
+    distribution = ActionDistribution(ActionLayout(space), std=0.5)
     torch.manual_seed(0)
     outputs = torch.randn(8).repeat(20_000, 1)
     raw = distribution.sample(outputs, None, torch.rand(20_000, 4)).detach()
@@ -140,7 +146,7 @@ def test_a_mixed_distribution_agrees_with_torchs_own():
 
 def test_the_divergence_of_mixed_masked_actions_agrees_with_torchs_own():
     space = spaces.Tuple([box(2, low=-1, high=5), spaces.MultiDiscrete([2, 4])])
-    distribution = ActionDistribution(ActionLayout(space), deviation=0.5)
+    distribution = ActionDistribution(ActionLayout(space), std=0.5)
     torch.manual_seed(0)
     before, now = torch.randn(2, 7, 8)
     legal = (torch.arange(6) != 5).repeat(7, 1)

@@ -132,9 +132,9 @@ def test_nsr_es_ranks_novelty_and_return_apart():
     )
 
 
-def picture_brain():
+def picture_network():
     seen = spaces.Dict(
-        image=spaces.Box(0, 255, (24, 24, 3), np.uint8), speed=spaces.Box(-1, 1, (2,))
+        picture=spaces.Box(0, 255, (24, 24, 3), np.uint8), speed=spaces.Box(-1, 1, (2,))
     )
     view = View(
         ViewSettings(), GameSpec(name="", observation_space=seen, action_space=spaces.Discrete(4))
@@ -147,7 +147,7 @@ def picture_brain():
 
 
 def test_with_virtual_batch_norm_an_output_does_not_depend_on_its_batch():
-    network, members = picture_brain()
+    network, members = picture_network()
     seen = {name: part[:3] for name, part in network.reference.items()}
     together = BatchedForward(network, members).outputs(seen)
     for i in range(3):
@@ -159,7 +159,7 @@ def test_with_virtual_batch_norm_an_output_does_not_depend_on_its_batch():
 
 
 def test_each_members_reference_activations_are_normalised():
-    network, members = picture_brain()
+    network, members = picture_network()
     hidden, last = network.layers[-2:]
     members[:, last.start - 2 * hidden.outputs : last.start] = [10] * 8 + [
         0

@@ -171,7 +171,7 @@ def test_what_cannot_work_is_refused_up_front(cli, tmp_path, words, cure):
 def test_the_nature_preset_trains_the_papers_network(cli):
     flags = ["--algo.buffer", 500, "--algo.learn-after", 64, "--steps", 128, "--out", "run"]
     assert cli("train", "pong", "--preset", "nature", *flags).status == 0
-    first, last = map(CHECKPOINT.read, sorted(Path("run/checkpoints").iterdir()))
+    first, last = map(CHECKPOINT.read, sorted(Path("run/checkpoints").glob("*.safetensors")))
     before, after = (state["learner"]["loop"]["network"]["weights"] for state in (first, last))
     assert all((before[name] != after[name]).any() for name in before if "weight" in name)
     assert sum(w.size for w in playfield.load("run")._file.policy["weights"].values()) == 1_687_207

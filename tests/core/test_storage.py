@@ -4,7 +4,7 @@ import pytest
 from playfield.core.errors import BadInputError
 from playfield.core.storage import Format
 
-THING = Format("thing", 1)
+THING = Format("thing")
 TREE = {"count": 12345, "deep": {"list": [np.full(4, 7.25), None, "é"], "scalar": np.array(True)}}
 
 
@@ -34,7 +34,7 @@ def test_damage_names_the_file_and_the_field(path, old, new, field):
 
 def test_another_format_or_a_later_version_is_named(path):
     with pytest.raises(BadInputError, match="not a usable Playfield other file"):
-        Format("other", 1).read(path)
-    Format("thing", 2).write(path, TREE)
+        Format("other").read(path)
+    Format("thing", [dict]).write(path, TREE)
     with pytest.raises(BadInputError, match="Upgrade Playfield"):
         THING.read(path)

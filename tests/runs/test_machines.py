@@ -85,8 +85,9 @@ def test_two_ranks_share_their_weights_and_resume_exactly(cli):
         assert json.loads(process.stdout.read())["status"] == "finished"
     assert_same_runs("broken", "whole")
     first, second = Checkpoints(Path("whole")).latest()[1]["learner"]["ranks"]
-    assert all((first["weights"][name] == array).all() for name, array in second["weights"].items())
-    assert (first["collector"]["obs"]["obs"] != second["collector"]["obs"]["obs"]).any()
+    ours, theirs = (rank["loop"]["network"]["weights"] for rank in (first, second))
+    assert all((ours[name] == array).all() for name, array in theirs.items())
+    assert (first["loop"]["runner"]["obs"]["obs"] != second["loop"]["runner"]["obs"]["obs"]).any()
     assert {int(row["copy"]) for row in rows("whole/episodes.csv")} == set(range(32))
     assert not psutil.Process().children()
 

@@ -23,7 +23,7 @@ def test_the_statistics():
 
 
 def test_a_sweep_killed_half_way_ends_with_the_table_of_an_unbroken_one(cli):
-    words = [*LAKE, "--algo", "qtable", "es", "--seeds", 5]
+    words = [*LAKE, "--algo", "qtable", "es", "--seeds", 5, "--no-evaluate"]
     with start(*words, "--out", "broken") as process:
         wait_until(lambda: Path("broken/02-es-seed0/episodes.csv").exists())
         process.kill()

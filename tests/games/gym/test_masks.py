@@ -23,7 +23,7 @@ LENGTH, KEY = 6, "action_mask"
 WAYS = ["obs", "info", "info of steps", "method", "property", "attribute"]
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-leaves = st.sample_masked(
+leaves = st.one_of(
     st.builds(spaces.Discrete, st.integers(2, 5), start=st.integers(-2, 2)),
     st.builds(spaces.MultiDiscrete, st.lists(st.integers(2, 4), min_size=1, max_size=3)),
     st.builds(spaces.MultiDiscrete, st.just([[2, 3], [3, 3]]), st.sampled_from([np.int8, int])),
@@ -32,7 +32,7 @@ leaves = st.sample_masked(
 members = st.lists(leaves, min_size=1, max_size=2).flatmap(
     lambda some: st.permutations([*some, probes.box(2, low=0, high=1)])
 )
-action_spaces = st.sample_masked(
+action_spaces = st.one_of(
     leaves,
     members.map(spaces.Tuple),
     members.map(lambda some: spaces.Dict(dict(zip("cab", some, strict=False)))),

@@ -45,7 +45,7 @@ def test_every_usual_layout_is_transposed_to_channels_first():
         (PICTURE / 255, 1),
         (PICTURE.astype(np.int64), 255),
     ]:
-        assert np.array_equal(seen(image, high), planes)
+        assert np.array_equal(seen(image, high, read=("picture",)), planes)
     assert np.array_equal(
         seen(np.stack([PICTURE, 0 * PICTURE])), np.concatenate([planes, 0 * planes])
     )

@@ -101,7 +101,7 @@ def _with_first_games_together(path: Path, values: np.ndarray) -> np.ndarray:
     """The first games to end are the short ones. So until nearly every copy has ended one, each
     copy counts once, and all at the same step."""
     with read_log(path) as rows:
-        if "copy" not in rows.columns:
+        if "copy" not in map(column_key, rows.columns):
             return values
     copies = np.fromiter(_numbers(path, "step", "seconds", "score", "copy"), np.dtype((float, 4)))
     if len(copies) != len(values):
