@@ -1,0 +1,115 @@
+"""The four pieces of machine code that a batch runs: from memory, the disk or the compiler."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from playfield.atari2600 import cache, observations, scoring, steps
+from playfield.atari2600.compiler.functions import Module
+from playfield.atari2600.compiler.machine import Library, UnavailableError, compile_text
+from playfield.atari2600.games import Game, Variant
+from playfield.atari2600.memory import LAYOUT
+
+_LOADED: dict[str, Library] = {}
+"""Nothing leaves this, so no thread is ever inside code that has been freed."""
+
+
+def _stored(key: str) -> Library | None:
+    if key not in _LOADED and (code := cache.read(key)):
+        _LOADED.setdefault(key, Library(code))
+    return _LOADED.get(key)
+
+
+def _library(key: str, text: Callable[[], str]) -> Library:
+    if not (library := _stored(key)):
+        try:
+            code = compile_text(text())
+        except (RuntimeError, OSError) as error:  # from an LLVM that has changed, or lost sources
+            raise UnavailableError(f"The Atari core does not compile here: {error}") from error
+        cache.write(key, code)
+        library = _LOADED.setdefault(key, Library(code))
+    return library
+
+
+def interpreter_text() -> str:
+    module = Module(LAYOUT)
+    for entry_point in steps.ENTRY_POINTS:
+        module.export(entry_point)
+    return module.text()
+
+
+def interpreter() -> Library:
+    """It serves every ROM, and holds the frame rules too."""
+    return _library(cache.key_of("interpreter"), interpreter_text)
+
+
+def rules(game: Game) -> Library:
+    key = cache.key_of(f"rules-{game.name}", game)
+    return _library(key, lambda: Module(LAYOUT).export(scoring.keep_score, game).text())
+
+
+def observer(kind: observations.Kind, small: observations.Small | None) -> Library:
+    key = cache.key_of(kind, small)
+    return _library(key, lambda: Module(LAYOUT).export(observations.observe, kind, small).text())
+
+
+def translation_key(game: Game) -> str:
+    return cache.key_of(f"translation-{game.name}", game)
+
+
+class Translation:
+    """A ROM's translation, which may still be on its way.
+
+    It is compiled in another process. In a thread it would hold llvmlite's lock, which numba needs,
+    and it could not be stopped.
+    """
+
+    def __init__(self, variant: Variant) -> None:
+        self._key = translation_key(variant.game)
+        self._library = _stored(self._key)
+        self._code = b""
+        self._process: subprocess.Popen[bytes] | None = None
+        self._waiter = threading.Thread(target=self._receive, args=[variant.rom], daemon=True)
+        if not self._library:
+            self._start()
+
+    def _start(self) -> None:
+        root = Path(__file__).parents[2]
+        paths = os.pathsep.join(filter(None, [str(root), os.environ.get("PYTHONPATH")]))
+        with suppress(OSError):  # the interpreter plays on
+            self._process = subprocess.Popen(  # noqa: S603
+                [sys.executable or "", "-P", "-m", f"{__package__}.warm_up"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env={**os.environ, "PYTHONPATH": paths},
+            )
+            self._waiter.start()
+
+    def _receive(self, rom: bytes) -> None:
+        assert self._process
+        output, _ = self._process.communicate(rom)
+        # The key shows that the other process ran the same source, which may have been edited.
+        _, found, code = output.partition(self._key.encode())
+        if found and self._process.returncode == 0:
+            cache.write(self._key, code)
+            self._code = code
+
+    def address(self) -> int:
+        """Of the entry point, or 0 while there is none."""
+        if self._code:
+            self._library, self._code = _LOADED.setdefault(self._key, Library(self._code)), b""
+        return self._library.address("translated") if self._library else 0
+
+    def wait(self) -> None:
+        if self._process:
+            self._waiter.join()
+
+    def close(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._waiter.join()
