@@ -1,0 +1,1 @@
+"""Holds Playfield's Atari core to ale-py, and times both."""
