@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.emulator import reference
 from playfield.atari2600 import Batch
-from playfield.games.transforms.pictures import taps
+from playfield.games.transforms.images import taps
 
 _COPIES, _FRAME_SKIP, _ROUNDS = 16, 4, 10
 _SMALL = {"kind": "grey", "max_pool": True, "taps": (taps(210, 42), taps(160, 42))}

@@ -8,7 +8,7 @@ from benchmarks.emulator.reference import variant_of
 from playfield.atari2600 import ROW_BYTES, Batch
 from playfield.atari2600.memory import LAYOUT, history, tally
 from playfield.core.errors import BadInputError
-from playfield.games.transforms.pictures import resample, taps
+from playfield.games.transforms.images import resample, taps
 
 
 class OnAle:

@@ -14,7 +14,7 @@ from playfield.atari2600.hardware.opcodes import OPCODES
 from playfield.atari2600.memory import LAYOUT
 from playfield.atari2600.translator import translate
 from playfield.atari2600.workspace import cartridge_fields
-from playfield.games.transforms.pictures import taps
+from playfield.games.transforms.images import taps
 from tests.atari2600.bench import console
 
 

@@ -14,7 +14,7 @@ from playfield.atari2600.compiler.machine import host, llvm
 from playfield.core.errors import PlayfieldError
 from playfield.core.storage import Format
 
-_FORMAT = Format("atari code", 1)
+_FORMAT = Format("atari code")
 _KEPT_SECONDS = 60 * 24 * 3600
 
 
