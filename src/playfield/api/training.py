@@ -1,5 +1,6 @@
 """`train` and `resume`."""
 
+import logging
 import signal
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -12,17 +13,19 @@ from playfield.core import limits
 from playfield.core.errors import BadInputError, did_you_mean
 from playfield.core.machine import under_torchrun
 from playfield.games.config import GameInfo
-from playfield.games.names import GameLike, names_code
-from playfield.policies.user.script import split_reference
+from playfield.games.names import GameLike
 from playfield.runs.agent_paths import agent_names
-from playfield.runs.config.config import CODE_KEYS, Config
+from playfield.runs.config.config import Config
 from playfield.runs.config.settings import RunSettings
-from playfield.runs.config.sources import ConfigSource, read_config
+from playfield.runs.config.sources import ConfigSource
 from playfield.runs.named_policies import opponents_for
 from playfield.runs.progress import Observer, Run
 from playfield.runs.session import TrainRequest, run_training
 from playfield.runs.store import folder
+from playfield.runs.verdict import judge
 from playfield.ui.progress import TrainingDisplay
+
+log = logging.getLogger("playfield")
 
 Settings = Mapping[str, Any] | None
 
@@ -155,9 +158,21 @@ def run_request(
         request = replace(request, film=_film)
         display = [stack.enter_context(TrainingDisplay())] if progress else []
         run, interrupt = run_training(request, [*display, *([callback] if callback else [])])
+        run = _with_verdict(run, request)
         if request.ranks:
             request.ranks.outcome = run
         return run, interrupt
+
+
+def _with_verdict(run: Run, request: TrainRequest) -> Run:
+    if run.evaluation is None:
+        return run
+    by_command = request.network is None and request.ranks is None
+    try:
+        return replace(run, verdict=judge(run.path, run.steps, run.evaluation, by_command))
+    except BadInputError as error:  # a log was damaged as the run went on, but the agent is whole
+        log.warning("The run gets no verdict. %s", error)
+        return run
 
 
 def _film(config: Config, game_info: GameInfo, policy: Any, path: Path, seed: int) -> None:
@@ -171,11 +186,3 @@ def _film(config: Config, game_info: GameInfo, policy: Any, path: Path, seed: in
         limits.CLIP_SECONDS,
         seed,
     )
-
-
-def uses_own_code(run: Path, in_training: bool) -> bool:
-    """Whether playing the run's agent, or training it further, needs --trust-code."""
-    config = read_config(run / folder.CONFIG)
-    own_opponents = any(map(split_reference, config.run.get("opponents", ())))
-    trains_with_code = own_opponents or any(map(config.game.get, CODE_KEYS))
-    return names_code(config.game["name"]) or (in_training and trains_with_code)

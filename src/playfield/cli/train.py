@@ -75,7 +75,7 @@ def train_and_report(request: "TrainRequest") -> Result:
 
 
 def outcome_of(session: Callable[[], tuple[Run, int | None]]) -> Result:
-    from playfield.api.training import uses_own_code
+    from playfield.runs.advice import uses_own_code
     from playfield.ui.progress import duration
 
     try:
@@ -87,14 +87,17 @@ def outcome_of(session: Callable[[], tuple[Run, int | None]]) -> Result:
         return Result({}, "")
     text = (
         f"{result.path}: {result.status} after {result.steps:,} steps in "
-        f"{duration(result.seconds)}. {_scores(result)}"
+        f"{duration(result.seconds)}."
     )
+    text += f"\n{result.verdict}\n" if result.verdict else " "
     following = "eval" if result.status in ("finished", "reached") else "resume"
     trust = ["--trust-code"] if uses_own_code(result.path, following == "resume") else []
     return Result(
         _data(result) | ({"error": error} if error else {}),
-        "" if error else text,
-        command(following, result.path, *trust),
+        "" if error else text + _scores(result),
+        (result.verdict.command or "")
+        if result.verdict
+        else command(following, result.path, *trust),
         error,
         status,
     )

@@ -8,6 +8,14 @@ from typing import Literal
 from playfield.core.errors import RunError
 
 Status = Literal["finished", "reached", "stopped", "interrupted", "failed"]
+VerdictKind = Literal[
+    "too short",
+    "never rewarded",
+    "collapsed",
+    "no better than random",
+    "still rising",
+    "levelled off",
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +49,20 @@ class FinalEvaluation:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """How the run went, and the one thing to try next."""
+
+    kind: VerdictKind
+    reason: str
+    advice: str
+    command: str | None
+    """That follows the advice, if one can."""
+
+    def __str__(self) -> str:
+        return f"{self.kind.capitalize()}: {self.reason} {self.advice}"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Run:
     """The result of `train` and `resume`."""
 
@@ -50,6 +72,7 @@ class Run:
     seconds: float
     score: float | None
     evaluation: FinalEvaluation | None = None
+    verdict: Verdict | None = None
 
 
 class FailedRunError(RunError):

@@ -74,6 +74,8 @@ class TrainingDisplay(StatusLine):
             self._history.popleft()
         then = self._history[0]
         text = f"score {number(now.score)}  {now.steps:,} steps"
+        if "rating" in now.metrics:  # against itself, the score says little
+            text = f"rating {round(now.metrics['rating']):+,}  {text}"
         if (elapsed := now.seconds - then.seconds) > 0:
             text += f"  {(now.steps - then.steps) / elapsed:,.0f}/s"
         if now.done > then.done:
