@@ -7,8 +7,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from playfield.runs.store.history import read_history
+from playfield.runs.store.history import History, read_history
 from playfield.ui import charts
+from playfield.ui.variants import by_game
 from tests.helpers import PROBES, quick_train
 
 NASTY = "<img src=x onerror=alert(1)> $a_$ & co"
@@ -38,13 +39,22 @@ def test_the_page_works_offline_at_any_width_and_names_stay_text(cli):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
         text = page.inner_text("body")
-        assert (
-            page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
-        )
+        drawn = page.evaluate("[...document.images].filter(i => i.naturalWidth).map(i => i.alt)")
+        assert len(drawn) == 12
+        for title in ("game length", "entropy", "KL divergence", "explained variance"):
+            assert drawn.count(f"{title} against steps") == 2
         assert page.locator("video").count() == 3
         browser.close()
     assert (complaints, set(requests) - {"data:"}) == ([], {"file:"})
-    for expected in (NASTY, "2 runs", "algo.lr", "random play", "missing", "--trust-code"):
+    for expected in (
+        NASTY,
+        "2 runs",
+        "algo.lr",
+        "random play",
+        "missing",
+        "--trust-code",
+        "Verdicts",
+    ):
         assert expected in text
     assert "human" not in text
 
@@ -81,8 +91,8 @@ def test_no_point_of_a_curve_is_one_game(steps):
 def test_the_end_of_a_mean_curve_is_not_one_seeds_alone():
     short = run_with([0] * 50, range(50))
     long = replace(short, curve=short.curve * 1.01 + (0, 0, 10))
-    ((line, _),) = charts._plot(charts.new_figure().subplots(), {"ppo": [short, long]}, 0)
-    assert set(line.get_ydata()) == {5}
+    charts._plot(plot := charts.new_figure().subplots(), {"ppo": [short, long]})
+    assert set(plot.lines[0].get_ydata()) == {5}
 
 
 def test_a_log_that_cannot_be_read_is_named_with_the_cause(cli):
@@ -105,3 +115,34 @@ def test_runs_with_other_rules_get_their_own_random_score(cli):
         quick_train("cartpole", 1, out=f"all/{limit}", game_settings={"max_steps": limit})
     cli("report", "all", "--episodes", 2)
     assert "of all/5</td><td>5.00<" in Path("report.html").read_text()
+
+
+def test_a_learner_gets_the_charts_that_it_has_numbers_for():
+    run_with([1], [1])
+    Path("metrics.csv").write_text("step,loss,kl,rating\n1,2,,30\n")
+    titles = [chart.title for chart in charts.charts_of({"dqn": [read_history(Path())]})]
+    assert titles == ["rating", "training score", "training score", "loss"]
+
+
+def names(*runs, overlay=False):
+    runs = [History(Path(), game, "ppo", settings, None, {}, {}) for game, settings in runs]
+    return {game: list(groups) for game, groups in by_game(runs, overlay).items()}
+
+
+def test_the_games_of_one_file_share_charts_and_others_do_on_request():
+    runs = ("a.py:Worm", {"game.read": ["numbers"]}), ("a.py:WormGrid", {}), ("pong", {})
+    assert names(*runs) == {"a.py": ["Worm ppo", "WormGrid ppo"], "pong": ["ppo"]}
+    assert names(("a.py:Worm", {}), ("b.py:Worm", {}), overlay=True) == {
+        "a.py:Worm, b.py:Worm": ["a.py:Worm ppo", "b.py:Worm ppo"]
+    }
+
+
+def test_variants_are_named_by_what_tells_them_apart():
+    derived = [{"steps": n, "algo.lr": n, "algo.epochs": n} for n in (1, 2)]
+    runs = [derived[0], derived[1] | {"game.arg.size": 6}, derived[0]]
+    runs = [("pong", {"game.grey": i == 2} | settings) for i, settings in enumerate(runs)]
+    assert names(*runs)["pong"] == [
+        "ppo size=default grey=false",
+        "ppo size=6 grey=false",
+        "ppo size=default grey=true",
+    ]

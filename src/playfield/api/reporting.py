@@ -1,7 +1,6 @@
 """What `playfield report` does."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -21,19 +20,23 @@ from playfield.core.machine import usable_cores
 from playfield.core.storage import write_bytes
 from playfield.core.usercode import UntrustedCodeError
 from playfield.policies.scripted import RandomPolicy
+from playfield.runs.advice import uses_own_code
 from playfield.runs.config.settings import ScoringSettings
+from playfield.runs.progress import FinalEvaluation, Verdict
 from playfield.runs.store import folder
 from playfield.runs.store.history import History, read_history
+from playfield.runs.verdict import judge
 from playfield.ui.charts import Groups, curves_png, new_figure
-from playfield.ui.report import Played, Section, differing, is_report, page
+from playfield.ui.report import Played, Section, is_report, page
+from playfield.ui.variants import by_game
 
 log = logging.getLogger("playfield")
 
-_CLIP_SECONDS, _MOST_LEVELS, _KEYS_IN_A_NAME = 15, 5, 2
+_CLIP_SECONDS, _MOST_LEVELS = 15, 5
 
 
 def write_report(
-    names: Sequence[str], out: Path, settings: ScoringSettings, trust_code: bool
+    names: Sequence[str], out: Path, settings: ScoringSettings, trust_code: bool, overlay: bool
 ) -> tuple[list[Path], list[Path]]:
     """Returns the runs, and those of them that could be filmed."""
     if out.suffix.lower() not in (".html", ".png") or out.is_dir() or not out.parent.is_dir():
@@ -42,17 +45,12 @@ def write_report(
         )
     check_replaceable(out, "a report", is_report)
     paths = list(dict.fromkeys(path for name in names for path in _runs_in(Path(name))))
-    by_game = defaultdict(list)
-    for history in map(read_history, paths):
-        by_game[history.game].append(history)
-    games = {game: _groups(runs) for game, runs in by_game.items()}
+    games = by_game(list(map(read_history, paths)), overlay)
     new_figure()  # a missing extra is better found before the games than after
     if out.suffix.lower() == ".png":
         write_bytes(out, curves_png(games))
         return paths, []
-    sections = {
-        game: _section(game, groups, settings, trust_code) for game, groups in games.items()
-    }
+    sections = {game: _section(groups, settings, trust_code) for game, groups in games.items()}
     write_bytes(out, page(sections).encode(errors="replace"))
     played = (each for section in sections.values() for each in section.played.items())
     return paths, [path for path, shown in played if shown.clip]
@@ -63,26 +61,9 @@ def _runs_in(path: Path) -> list[Path]:
     return inside if inside and not folder.is_run(path) else [existing_run(path)]
 
 
-def _groups(runs: list[History]) -> Groups:
-    """Runs that differ only by seed, named by what sets them apart."""
-    alike = defaultdict(list)
-    for run in runs:
-        alike[repr(sorted(run.settings.items()))].append(run)
-    groups: dict[str, list[History]] = {}
-    for first, *others in alike.values():
-        keys = differing([run.settings for run in runs if run.algo == first.algo])[:_KEYS_IN_A_NAME]
-        name = " ".join(
-            [
-                first.algo,
-                *(f"{key.removeprefix('algo.')}={first.settings.get(key)}" for key in keys),
-            ]
-        )
-        groups[f"{name} ({first.path})" if name in groups else name] = [first, *others]
-    return groups
-
-
-def _section(game: str, groups: Groups, settings: ScoringSettings, trust_code: bool) -> Section:
-    section, seen = Section(groups), []
+def _section(groups: Groups, settings: ScoringSettings, trust_code: bool) -> Section:
+    section, seen = Section(groups), dict[Path, object]()
+    is_one_game = len({run.game for run in section.runs}) == 1
     for run in section.runs:
         log.info("Playing %s.", run.path)
         section.played[run.path] = played = Played()
@@ -97,14 +78,19 @@ def _section(game: str, groups: Groups, settings: ScoringSettings, trust_code: b
                     trust_code,
                 )
             played.result = _evaluate(setup, settings)
-            if played.result.human_normalised is not None:
-                section.human = (baselines(game) or (None, None))[1]
-            # Random play is no yardstick for a run with other rules or levels.
-            if (conditions := (setup.game_config.rules, setup.game_config.levels)) not in seen:
-                seen.append(conditions)
+            if played.result.human_normalised is not None and is_one_game:
+                section.human = (baselines(run.game) or (None, None))[1]
+            # Random play is no yardstick for a run with another game, or other rules or levels.
+            conditions = (run.game, setup.game_config.rules, setup.game_config.levels)
+            if conditions not in seen.values():
+                seen[run.path] = conditions
                 with suppress(PlayfieldError):
                     random = NamedPolicy("random", RandomPolicy(setup.game_info.spec))
                     section.random[run.path] = _evaluate(replace(setup, agent=random), settings)
+            first = next(path for path in seen if seen[path] == conditions)
+            # The logs are of the run's own levels and opponents, so the scores must be too.
+            if len(levels) <= _MOST_LEVELS and not run.settings.get("opponents"):
+                played.verdict = _verdict(run, played.result, section.random.get(first), trust_code)
             with TemporaryDirectory() as scratch:
                 record_video(setup, clip := Path(scratch, "clip.mp4"), _CLIP_SECONDS)
                 played.clip = clip.read_bytes()
@@ -113,6 +99,19 @@ def _section(game: str, groups: Groups, settings: ScoringSettings, trust_code: b
         except PlayfieldError as error:
             played.why_not = str(error).splitlines()[-1]
     return section
+
+
+def _verdict(
+    run: History, agent: Evaluation, random: Evaluation | None, trust_code: bool
+) -> Verdict | None:
+    if random is None or "step" not in run.series:
+        return None
+    final = FinalEvaluation(
+        mean=agent.mean, ci95=agent.ci95, games=len(agent.scores), random=random.mean
+    )
+    # A command to paste must not trust code that the user has not.
+    by_command = trust_code or not uses_own_code(run.path, in_training=True)
+    return judge(run.path, int(run.series["step"][-1, 0]), final, by_command)
 
 
 def _evaluate(setup: EvalSetup, settings: ScoringSettings) -> Evaluation:

@@ -19,6 +19,9 @@ def parser() -> Parser:
         metavar="FILE",
         help="A .png has the curves alone.",
     )
+    parser.add_argument(
+        "--overlay", action="store_true", help="Draw all the runs together, whatever their games."
+    )
     parser.add_settings(ScoringSettings, ("episodes", "seed"))
     parser.add_trust()
     return parser
@@ -28,7 +31,9 @@ def run(arguments: Namespace) -> Result:
     from playfield.api.reporting import write_report
 
     settings = parse(ScoringSettings, {"episodes": 10} | given(arguments, ("episodes", "seed")), "")
-    runs, filmed = write_report(arguments.runs, arguments.out, settings, arguments.trust_code)
+    runs, filmed = write_report(
+        arguments.runs, arguments.out, settings, arguments.trust_code, arguments.overlay
+    )
     data = {"out": str(arguments.out), "runs": list(map(str, runs))}
     following = ["watch", filmed[0]] if filmed else ["eval", runs[0]]
     trust = ["--trust-code"] * arguments.trust_code

@@ -9,9 +9,11 @@ from pathlib import Path
 
 from playfield.arena.evaluation import Evaluation
 from playfield.core.formatting import format_score
+from playfield.runs.progress import Verdict
 from playfield.runs.store.history import History
-from playfield.ui.charts import AXES, COLOURS, PNG_SOFTWARE, Groups, curve_svg
+from playfield.ui.charts import COLOURS, PNG_SOFTWARE, Chart, Groups, charts_of, curve_svg
 from playfield.ui.progress import duration
+from playfield.ui.variants import as_typed, differing
 
 _MISSING = "missing"
 _START = '<!doctype html><html lang="en"><meta charset="utf-8"><title>Playfield report</title>'
@@ -24,6 +26,7 @@ class Played:
     """What playing a run's agent showed."""
 
     result: Evaluation | None = None
+    verdict: Verdict | None = None
     clip: bytes = b""
     why_not: str = ""
 
@@ -33,19 +36,13 @@ class Section:
     groups: Groups
     played: dict[Path, Played] = field(default_factory=dict)
     random: dict[Path, Evaluation] = field(default_factory=dict)
-    """For each set of rules and levels, by the first run that has it."""
+    """For each game, set of rules and levels, by the first run that has it."""
     human: float | None = None
     """Only if some run has the rules that it holds for."""
 
     @property
     def runs(self) -> list[History]:
         return [run for runs in self.groups.values() for run in runs]
-
-
-def differing(settings: Sequence[Mapping[str, object]]) -> list[str]:
-    """A key that only some learners have does not differ for that."""
-    keys = dict.fromkeys(key for each in settings for key in each)
-    return [key for key in keys if len({repr(each[key]) for each in settings if key in each}) > 1]
 
 
 def page(sections: Mapping[str, Section]) -> str:
@@ -71,21 +68,35 @@ def _section(game: str, section: Section) -> str:
         f'<span class="note">{len(runs)} run{"s" * (len(runs) > 1)}</span></li>'
         for i, (name, runs) in enumerate(section.groups.items())
     )
-    charts = "".join(
-        f'<img alt="Score against {name}" '
-        f'src="{_inline("image/svg+xml", curve_svg(section.groups, axis))}">'
-        for axis, name in enumerate(AXES)
-    )
+    charts = "".join(_chart(section.groups, chart) for chart in charts_of(section.groups))
     clips = "".join(_clip(run.path, section.played[run.path]) for run in section.runs)
     return (
         f'<h2>{escape(game)}</h2><h3>Learning</h3><ul>{key}</ul><div class="tiles">{charts}</div>'
         '<p class="note">A band runs from the lowest seed to the highest. A seed that ended early '
-        "keeps its last score.</p>"
-        f"<h3>Evaluation</h3>{_scores(section)}"
+        "keeps its last value.</p>"
+        f"<h3>Evaluation</h3>{_scores(section)}{_verdicts(section)}"
         f"<h3>Settings that differ</h3>{_settings(section.groups)}"
         f"<h3>Where the time went</h3>{_times(section.runs)}"
         f'<h3>Clips</h3><div class="tiles clips">{clips}</div>'
     )
+
+
+def _chart(groups: Groups, chart: Chart) -> str:
+    source = _inline("image/svg+xml", curve_svg(groups, chart))
+    return (
+        f'<figure><img alt="{escape(chart.title)} against {chart.against}" src="{source}">'
+        f"<figcaption>{chart.note}</figcaption></figure>"
+    )
+
+
+def _verdicts(section: Section) -> str:
+    items = "".join(
+        f"<dt>{escape(str(path))}</dt><dd>{escape(str(verdict))}"
+        + (f"<code>{escape(verdict.command)}</code></dd>" if verdict.command else "</dd>")
+        for path, played in section.played.items()
+        if (verdict := played.verdict)
+    )
+    return items and f"<h3>Verdicts</h3><dl>{items}</dl>"
 
 
 def _inline(kind: str, data: bytes) -> str:
@@ -117,7 +128,7 @@ def _scores(section: Section) -> str:
     rows = [row(str(run.path), section.played[run.path].result) for run in section.runs]
     several, notes = len(section.random) > 1, []
     for path, result in section.random.items():
-        rows.append(row("random play" + f", with the rules and levels of {path}" * several, result))
+        rows.append(row("random play" + f", in the game of {path}" * several, result))
     if section.human is not None:
         name = "a human tester" + ", with the usual rules" * several
         rows.append([name, format_score(section.human), "", ""])
@@ -135,7 +146,7 @@ def _settings(groups: Groups) -> str:
         return '<p class="note">None, apart from seeds.</p>'
     return _table(
         ("setting", *groups),
-        [[key, *(str(each.get(key, "-")) for each in settings)] for key in keys],
+        [[key, *(as_typed(each.get(key, "-")) for each in settings)] for key in keys],
     )
 
 
