@@ -69,12 +69,22 @@ class ActionLayout:
         )
         return join(self.space, members)
 
+    def decode_all(self, rows: np.ndarray) -> list[Any]:
+        """`decode` of each of the rows [n, width]."""
+        leaf = self._leaves[0]
+        if leaf is self.space and isinstance(leaf, spaces.Discrete):
+            chosen = rows[:, 0].astype(np.int64, copy=False)
+            return list((chosen + self._start if self._start else chosen).tolist())
+        if leaf is self.space and leaf.shape:
+            return list(self._member(leaf, rows + self.origin))
+        return [self.decode(row) for row in rows]
+
     @staticmethod
     def _member(leaf: Any, values: np.ndarray) -> Any:
         if isinstance(leaf, spaces.Discrete):
             return int(values[0])
         rounded = values if leaf.dtype.kind == "f" else values.round()
-        return rounded.reshape(leaf.shape).astype(leaf.dtype)
+        return rounded.reshape(values.shape[:-1] + leaf.shape).astype(leaf.dtype)
 
     def encode(self, action: Any) -> np.ndarray:
         """The inverse of `decode`."""

@@ -88,7 +88,7 @@ class EpisodeResults:
     @property
     def totals(self) -> np.ndarray:
         """The first seat's score over all objectives, [M]."""
-        return np.asarray(self.score[:, 0].sum(axis=1))
+        return total(self.score[:, 0])
 
 
 @dataclass(slots=True, kw_only=True)
@@ -158,17 +158,44 @@ class Step:
                 yield f"{group}:{name}", array
 
     def copy(self) -> "Step":
-        return Step.from_arrays({name: array.copy() for name, array in self.arrays()})
+        return Step(
+            obs={name: part.copy() for name, part in self.obs.items()},
+            legal=None if self.legal is None else self.legal.copy(),
+            to_act=self.to_act.copy(),
+            reward=self.reward.copy(),
+            terminated=self.terminated.copy(),
+            truncated=self.truncated.copy(),
+            moved=self.moved.copy(),
+            fresh=self.fresh.copy(),
+            frames=self.frames.copy(),
+            closed=self.closed.copy(),
+            extras={name: values.copy() for name, values in self.extras.items()},
+        )
+
+    def copy_into(self, other: "Step") -> None:
+        for name in _PLAIN_FIELDS:
+            if (array := getattr(self, name)) is not None:
+                getattr(other, name)[...] = array
+        for name, array in self.obs.items():
+            other.obs[name][...] = array
+        for name, array in self.extras.items():
+            other.extras[name][...] = array
 
     @property
     def ended(self) -> np.ndarray:
         """The copies in which this step ended the episode of every seat, [N]."""
-        return np.asarray((self.terminated | self.truncated).all(axis=1))
+        over = self.terminated | self.truncated
+        return over[:, 0] if over.shape[1] == 1 else np.asarray(over.all(axis=1))
+
+
+def total(rewards: np.ndarray) -> np.ndarray:
+    """A new array of the sums over the objectives, [...] from [..., K]."""
+    return rewards[..., 0].copy() if rewards.shape[-1] == 1 else np.asarray(rewards.sum(axis=-1))
 
 
 def standing(scores: np.ndarray, extras: Arrays) -> np.ndarray:
     """What ranks the seats, [N, P], from their scores [N, P, K]."""
-    return np.asarray(extras.get("standing", scores.sum(axis=2)))
+    return extras["standing"] if "standing" in extras else total(scores)
 
 
 _PLAIN_FIELDS = (

@@ -4,14 +4,18 @@ import zlib
 
 import numpy as np
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+# Arrays, as NumPy would make one from a scalar at every use.
+_GOLDEN, _FIRST, _SECOND, _BY_30, _BY_27, _BY_31 = (
+    np.array(value, np.uint64)
+    for value in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 30, 27, 31)
+)
 
 
 def _mix(x: np.ndarray) -> np.ndarray:
     """The output function of SplitMix64 (Steele, Lea and Flood 2014)."""
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(x ^ (x >> np.uint64(31)))
+    x = (x ^ (x >> _BY_30)) * _FIRST
+    x = (x ^ (x >> _BY_27)) * _SECOND
+    return np.asarray(x ^ (x >> _BY_31))
 
 
 def branch(seeds: np.ndarray, purpose: str) -> np.ndarray:
@@ -37,6 +41,14 @@ class PerRowRng:
         bits = _mix(self.counters[:, None] + strides[1:])
         self.counters += strides[-1] if which is None else strides[-1] * which
         return bits
+
+    def upcoming(self, rows: np.ndarray | slice) -> np.ndarray:
+        """What `bits` will give next for the rows at these indices."""
+        return _mix(self.counters[rows] + _GOLDEN)
+
+    def skip(self, rows: np.ndarray) -> None:
+        """Move the rows at these indices on, past what was upcoming."""
+        self.counters[rows] += _GOLDEN
 
     def uniform(self, width: int, which: np.ndarray | None = None) -> np.ndarray:
         """float64 [n, width], strictly between 0 and 1."""

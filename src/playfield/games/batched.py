@@ -9,13 +9,16 @@ import numpy as np
 
 from playfield.core.errors import BadInputError, CannotRestoreError, GameError
 from playfield.core.game import Game, GameSpec, Step
+from playfield.core.seeding import derive
 from playfield.core.spaces import learnable
 from playfield.core.state import Tree, fill, snapshot
 from playfield.games.config import BuildArgs, GameConfig, GameInfo, GameName
 from playfield.games.gym.making import own_factory
 from playfield.games.gym.results import as_image, blame, cast
+from playfield.games.gym.sampling import Sample
 from playfield.games.source import Heartbeat, Source
 
+_TIMED_COPIES = 8
 _SET_BY_US = ("moved", "fresh", "frames", "closed")
 _OUTCOMES = ("reward", "terminated", "truncated")
 
@@ -47,11 +50,18 @@ def _construct(game_config: GameConfig, copies: int) -> Game:
     return game
 
 
-def describe(game_config: GameConfig) -> GameInfo:
+def examine(game_config: GameConfig) -> Iterator[GameInfo]:
     with closing(_construct(game_config, 1)) as game:
         for space in (game.spec.observation_space, game.spec.action_space):
             learnable(space, None)
-        return GameInfo(spec=replace(game.spec, name=game_config.game.name, levels=()))
+        game_info = GameInfo(spec=replace(game.spec, name=game_config.game.name, levels=()))
+    yield from [game_info] * 3  # a fault in its first reset or steps is left for the real copies
+    order = BuildArgs(game_config=game_config, spec=replace(game_info.spec, copies=_TIMED_COPIES))
+    with closing(Batched(order, Heartbeat())) as source:
+        sample = Sample(source)
+        sample.start(derive(0, "trial", _TIMED_COPIES))
+        sample.play_on()
+        yield sample.findings(game_info)
 
 
 class Batched(Source):
@@ -85,7 +95,7 @@ class Batched(Source):
             if name not in ignored:
                 values = np.asarray(given[name])[rows]
                 array[rows] = cast(values, array.dtype, f"Step's {name}")
-        return self.now.copy()
+        return self.result()
 
     def render(self, copy: int) -> np.ndarray:
         if (image := as_image(self._call("render", copy))) is None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -36,6 +36,9 @@ log = logging.getLogger("playfield")
 _WORTH_WORKERS_SECONDS = 1e-3
 _LIVE_COPIES_OF_A_STEP = 6
 _WORKER_BYTES = 100_000_000
+# To restart ahead, a worker writes every observation twice.
+_RESTART_AHEAD_BYTES = 16_384
+_TIMING_PATIENCE_SECONDS = 3.0
 
 
 def inspect_game(game_config: GameConfig) -> GameInfo:
@@ -53,6 +56,7 @@ def inspect_game(game_config: GameConfig) -> GameInfo:
             stays,
         )
     with ExitStack() as stack:
+        group = None
         if in_worker and not stays:
             group = stack.enter_context(closing(WorkerGroup(1, {}, vector.timeout)))
             describe, go_on = partial(group.call, 0, "describe"), partial(group.call, 0, "go_on")
@@ -73,6 +77,11 @@ def inspect_game(game_config: GameConfig) -> GameInfo:
                 cause = f"Copy 0 of {game_config.game.name} failed {when}: {error.cause}"
                 game_info = replace(game_info, fault=GameError(cause, 0, error.trace))
                 break
+        else:
+            if group:
+                group.timeout = min(group.timeout, _TIMING_PATIENCE_SECONDS)
+            with suppress(GameError):  # the real copies will meet it too, and say at which step
+                game_info = go_on()
     game_info = replace(game_info, stays_here=bool(stays))
     if game_info.dropped:
         log.warning(
@@ -105,10 +114,13 @@ def _check_rules(game_config: GameConfig, spec: GameSpec) -> None:
         )
 
 
+def _row_bytes(spec: GameSpec) -> int:
+    return sum(array.nbytes for _, array in Step.blank(replace(spec, copies=1)).arrays())
+
+
 def memory_for_copies(game_info: GameInfo, copies: int, workers: int) -> int:
-    row = sum(array.nbytes for _, array in Step.blank(replace(game_info.spec, copies=1)).arrays())
     return (
-        copies * (game_info.copy_bytes + _LIVE_COPIES_OF_A_STEP * row)
+        copies * (game_info.copy_bytes + _LIVE_COPIES_OF_A_STEP * _row_bytes(game_info.spec))
         + min(workers, copies) * _WORKER_BYTES
     )
 
@@ -143,10 +155,12 @@ def open_game(
     shrink: Resize | None = None,
     short_life: TrainingWrappers | None = None,
     busy_cores: Callable[[], int] = lambda: 0,
+    next_seeds: np.ndarray | None = None,
 ) -> Game:
     """The game with its rules and nothing else. A vector environment keeps its own copies.
 
-    `busy_cores` says how many of the workers' cores a learner is using just now.
+    `busy_cores` says how many of the workers' cores a learner is using just now. `next_seeds`
+    is as for a Pool.
     """
     if game_info.fault:
         raise game_info.fault
@@ -156,7 +170,7 @@ def open_game(
         spec = replace(spec, observation_space=spaces.Box(0, 255, shape, np.uint8))
     order = BuildArgs(game_config=game_config, spec=spec, render=render, shrink=shrink)
     try:
-        source = _host(order, workers, lambda: max(1, workers - busy_cores()))
+        source = _host(order, workers, lambda: max(1, workers - busy_cores()), next_seeds)
     except GameError as error:
         cause = f"Copy {error.copy or 0} of {spec.name} could not be made: {error.cause}"
         raise GameError(cause, error.copy, error.trace) from error.__cause__
@@ -171,12 +185,14 @@ def open_game(
     return game
 
 
-def _host(order: BuildArgs, workers: int, at_once: Callable[[], int]) -> Game:
+def _host(
+    order: BuildArgs, workers: int, at_once: Callable[[], int], next_seeds: np.ndarray | None
+) -> Game:
     copies = order.spec.copies
     # A process can hold one console, so each copy gets its own, and `workers` run at a time.
     if order.game_config.game.family == "retro" and (workers or copies > 1 or Console.in_use):
         return Pool(order, copies, at_once)
-    return Pool(order, workers, at_once) if workers else local.make(order, Heartbeat())
+    return Pool(order, workers, at_once, next_seeds) if workers else local.make(order, Heartbeat())
 
 
 def open_for_training(
@@ -198,7 +214,9 @@ def open_for_training(
             f"{game_info.spec.name} cannot restart one copy early. "
             "Set --game.stagger and --game.short-life to 0."
         )
-    shrink = early_resize(game_config, game_info.spec)
+    shrink, next_seeds = early_resize(game_config, game_info.spec), None
+    if _restarts_ahead(game_config, game_info.spec):
+        next_seeds = np.zeros(settings.vector.copies, np.uint64)
     with ExitStack() as unless_built:
         game = open_game(
             game_config,
@@ -208,11 +226,21 @@ def open_for_training(
             shrink=shrink,
             short_life=wrappers if wrappers.short_life else None,
             busy_cores=busy_cores,
+            next_seeds=next_seeds,
         )
         unless_built.enter_context(game)
-        restarting = AutoReset(with_training_wrappers(game, settings, [seat]), seed, wrappers)
+        restarting = AutoReset(
+            with_training_wrappers(game, settings, [seat]), seed, wrappers, next_seeds
+        )
         unless_built.pop_all()
     return restarting
+
+
+def _restarts_ahead(game_config: GameConfig, spec: GameSpec) -> bool:
+    """Whether workers can know how each copy restarts, and gain by not waiting to be told."""
+    plain = spec.independent and spec.seats == 1 and not spec.levels
+    small = _row_bytes(spec) <= _RESTART_AHEAD_BYTES
+    return plain and small and game_config.game.family not in local.EMULATORS
 
 
 def with_training_wrappers(

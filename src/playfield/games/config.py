@@ -60,6 +60,11 @@ class GameInfo:
 
     spec: GameSpec
     step_seconds: float = 0.0
+    """What one frame of one copy takes, with its share of the resets."""
+    binary: tuple[str, ...] = ()
+    """The parts of the observation that held only 0 and 1 in a short random trial."""
+    shaded: tuple[str, ...] = ()
+    """The pictures of floats that held only their 256 shades there, and not only the two ends."""
     copy_bytes: int = 0
     dropped: tuple[str, ...] = ()
     """Parts of the observation that cannot be learned from."""

@@ -34,7 +34,8 @@ def _family(game_config: GameConfig) -> ModuleType:
 
 class Examination:
     """A look at one copy of a game, in stages, so that a hang or a crash is put down to the right
-    one: what the game says of itself, then its first reset, then its first steps."""
+    one: what the game says of itself, then its first reset, then its first steps, and then
+    some more play, to time it."""
 
     def describe(self, game_config: GameConfig) -> GameInfo:
         self._stages = _stages(game_config)

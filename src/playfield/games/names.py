@@ -1,8 +1,6 @@
 """From what the user typed to the family that plays it."""
 
-import importlib
 import re
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,10 +9,11 @@ from typing import Any
 import gymnasium
 
 from playfield.core import usercode
-from playfield.core.errors import BadInputError, did_you_mean, missing_extra
+from playfield.core.errors import BadInputError, did_you_mean
 from playfield.games.atari import roms
 from playfield.games.builtin.registry import BUILT_IN, kernel_of
 from playfield.games.config import GameName
+from playfield.games.gym.packages import REGISTRARS, register
 from playfield.games.gym.registrations import Registrations, registered_factory
 from playfield.games.retro import catalogue as consoles
 from playfield.games.zoo import catalogue
@@ -25,24 +24,6 @@ _FROM_PYTHON = "python:"
 REMOTE = "remote:"
 _NO_CODE = (_FROM_PYTHON, REMOTE, "envpool:", catalogue.PREFIX, consoles.PREFIX)
 _SEVERAL_ATARI_GAMES = "atari"
-_MO_GYMNASIUM = (
-    "mo-",
-    "breakable-bottles-",
-    "deep-sea-treasure-",
-    "fishwood-",
-    "four-room-",
-    "fruit-tree-",
-    "minecart-",
-    "resource-gathering-",
-    "water-reservoir-",
-)
-# The start of an id, and the package and extra that register it.
-_REGISTRARS = {
-    "minigrid-": ("minigrid", "minigrid"),
-    "babyai-": ("minigrid", "minigrid"),
-    "dm_control/": ("shimmy", "dm-control"),
-    **dict.fromkeys(_MO_GYMNASIUM, ("mo_gymnasium", "mo-gymnasium")),
-}
 # The start of an entry point, and the group of its games. Any other is the user's own code.
 _GROUPS = {
     "gymnasium.envs.mujoco": "mujoco",
@@ -147,9 +128,9 @@ def look_up_levels(game: GameName, levels: Sequence[str]) -> tuple[str, ...]:
 
 def all_names() -> list[str]:
     """Built-in games, Atari games, then those of the other families that are installed."""
-    for start in _REGISTRARS:
+    for start in REGISTRARS:
         with suppress(BadInputError):
-            _register(start)
+            register(start)
     names = _known_names()
     with suppress(BadInputError):
         names += catalogue.names()
@@ -187,21 +168,11 @@ def _atari(name: str, **rules: Any) -> GameName:
     return GameName(name=name, family="atari", group="atari", rules=rules)
 
 
-def _register(name: str) -> None:
-    for start, (package, extra) in _REGISTRARS.items():
-        if name.lower().startswith(start):
-            try:
-                with warnings.catch_warnings(action="ignore"):  # dm_control misses a display
-                    importlib.import_module(package)
-            except ImportError as error:
-                raise missing_extra(name, extra) from error
-
-
 def _gymnasium(name: str) -> GameName:
     if name.startswith("dm.") and name.count(".") == 2:
         name = "dm_control/{1}-{2}-v0".format(*name.split("."))
     if name not in gymnasium.registry:
-        _register(name)
+        register(name)
     spec = gymnasium.registry.get(name)
     if spec is None:
         close = did_you_mean(name, _known_names()) or did_you_mean(name, gymnasium.registry)

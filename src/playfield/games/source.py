@@ -19,19 +19,20 @@ class Heartbeat:
 
     def __init__(self, cells: np.ndarray | None = None) -> None:
         cells = self.watched if cells is None else cells
-        self._cells = (np.zeros(2, np.int64) if cells is None else cells).data
+        self.cells = (np.zeros(2, np.int64) if cells is None else cells).data
+        """Once it has marked one copy of a batch, a tight loop need only set the first."""
 
     def mark(self, copy: int) -> None:
-        self._cells[0] = copy
-        self._cells[1] += 1
+        self.cells[0] = copy
+        self.cells[1] += 1
 
     @property
     def copy(self) -> int:
-        return self._cells[0]
+        return self.cells[0]
 
     @property
     def count(self) -> int:
-        return self._cells[1]
+        return self.cells[1]
 
 
 class Source(Game):
@@ -39,10 +40,15 @@ class Source(Game):
 
     skip_obs = False
     """Set during frames that nobody will see, whose observations it may leave out."""
+    lends = False
+    """Set by a caller that only reads each step, and at once, so it needs no copy."""
 
     def __init__(self, order: BuildArgs, heartbeat: Heartbeat) -> None:
         self.spec, self.rules, self.heartbeat = order.spec, order.game_config.rules, heartbeat
         self.now = Step.blank(self.spec)
+
+    def result(self) -> Step:
+        return self.now if self.lends else self.now.copy()
 
     def begin_reset(self, which: np.ndarray) -> Step:
         now = self._clear()

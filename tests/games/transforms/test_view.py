@@ -18,7 +18,7 @@ PICTURE = np.random.default_rng(0).integers(256, size=(16, 20, 3), dtype=np.uint
 
 def seen(image, high=255, **settings):
     encoder = encoder_for(spaces.Box(0, high, image.shape, image.dtype), ViewSettings(**settings))
-    result = encoder(image[None], np.ones(1, bool))[0]
+    result = encoder(image[None])[0]
     assert encoder.space(1).contains(result)
     return result
 

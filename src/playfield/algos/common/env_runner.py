@@ -3,6 +3,7 @@
 import numpy as np
 
 from playfield.core.errors import CannotRestoreError
+from playfield.core.flags import all_set
 from playfield.core.game import Arrays, EpisodeResults, Step
 from playfield.core.learner import StepReport
 from playfield.core.state import Tree, snapshot
@@ -22,14 +23,14 @@ class EnvRunner:
         self._look_at(self._game.start())
 
     def _look_at(self, step: Step) -> None:
-        self._closed, self._running = bool(step.closed.all()), float(step.extras["score"][0])
+        self._closed, self._running = all_set(step.closed), step.extras["score"].item(0)
         self.obs = first_seat(step.obs)
         self.legal = None if step.legal is None else step.legal[:, 0]
         self.fresh = step.fresh
 
     def step(self, actions: np.ndarray) -> Step:
         step = self._game.step(actions[:, None], self._game.everyone)
-        self._steps += int(step.moved.sum())
+        self._steps += int(np.count_nonzero(step.moved))
         self._frames += int(step.frames.sum())
         if step.finished:
             self._finished.append((self._steps, step.finished))

@@ -69,6 +69,7 @@ class BuiltIn(Source):
         self._kernel = kernel
         self._state = kernel.allocate(self.spec.copies, **_options(kernel, order.game_config))
         self._shown = [part if kernel.seats > 1 else part[:, 0] for part in self.now.obs.values()]
+        self._outcomes = _squeeze(self.now.reward), _squeeze(self.now.terminated)
         self._stale = np.zeros(self.spec.copies, bool)
         self.levels: Sequence[Any] = ()
         """As the kernel loads them. A generator of levels puts its own here."""
@@ -78,9 +79,10 @@ class BuiltIn(Source):
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
         self.begin_reset(which)
-        self._state.rng[which] = branch(seeds[which], "kernel")
+        rows = which.nonzero()[0]
+        self._state.rng[rows] = branch(seeds[rows], "kernel")
         if self._kernel.levels:
-            for i in np.flatnonzero(which).tolist():
+            for i in rows.tolist():
                 self._kernel.levels.lay_out(self._state, i, self.levels[levels[i]])
         self._kernel.reset(self._state, which)
         return self._observe(which)
@@ -88,10 +90,8 @@ class BuiltIn(Source):
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
         if self.now.legal is not None:
             self._refuse_illegal(actions[..., 0], active, self.now.legal)
-        now = self.begin_step(active)
-        self._kernel.step(
-            self._state, _squeeze(actions), active, _squeeze(now.reward), _squeeze(now.terminated)
-        )
+        self.begin_step(active)
+        self._kernel.step(self._state, _squeeze(actions), active, *self._outcomes)
         return self._observe(active)
 
     def _refuse_illegal(self, actions: np.ndarray, active: np.ndarray, legal: np.ndarray) -> None:
@@ -115,7 +115,7 @@ class BuiltIn(Source):
             now.legal[:] = state.legal
         for name, values in now.extras.items():
             values[:] = getattr(state, name)
-        return (replace(now, obs={}) if self.skip_obs else now).copy()
+        return replace(now, obs={}).copy() if self.skip_obs else self.result()
 
     def render(self, copy: int) -> np.ndarray:
         return self._kernel.draw(self._state, copy)

@@ -1,6 +1,7 @@
 """Separate environments as one batched game, restored by replaying their actions."""
 
 import zlib
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,19 @@ from gymnasium.error import DependencyNotInstalled
 
 from playfield.core import limits
 from playfield.core.errors import CannotRestoreError, GameError, missing_extra
-from playfield.core.game import Step
+from playfield.core.flags import all_set, any_set
+from playfield.core.game import Step, total
 from playfield.core.state import Tree
 from playfield.games.config import BuildArgs
-from playfield.games.gym.dialects import Environment, Info
+from playfield.games.gym.dialects import Environment, Info, from_old_gym
 from playfield.games.gym.making import make_environment, own_factory
 from playfield.games.gym.masks import refuse_late_mask
-from playfield.games.gym.results import blame, image_of, write, write_observation
+from playfield.games.gym.observations import ObservationWriter
+from playfield.games.gym.results import blame, image_of, write
+from playfield.games.gym.sampling import GameClock
 from playfield.games.source import Heartbeat, Source
+
+_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64})
 
 
 class Copies(Source):
@@ -27,7 +33,11 @@ class Copies(Source):
         copies, self._order = self.spec.copies, order
         self._envs: dict[int, Any] = {}
         self._seeds = np.zeros(copies, np.uint32)
-        self._actions: list[list[np.ndarray]] = [[] for _ in range(copies)]
+        self._actions = [bytearray() for _ in range(copies)]
+        """The rows that each copy has played in its present game."""
+        layout = self.spec.actions
+        self._row = np.dtype((np.void, self.spec.seats * layout.width * layout.dtype.itemsize))
+        self._observations = ObservationWriter(self.now, self.spec)
         self._scores = np.zeros(copies)
         self._factory = own_factory(order.game_config.game)
         if first_env is not None:
@@ -42,58 +52,87 @@ class Copies(Source):
     def offers_masks(self) -> bool:
         return any(env.masks.found for env in self._envs.values())
 
+    def time_with(self, clock: GameClock) -> None:
+        for env in self._envs.values():
+            env.step = env.own_step = clock.timing(env.own_step)
+            env.reset = clock.timing(env.reset)
+
+    def ignore_missing_masks(self) -> None:
+        """Looking for a mask that is not there takes longer than many games' steps."""
+        if self.spec.masked and not self.offers_masks:
+            self.spec, self.now.legal = replace(self.spec, masked=False), None
+            for env in self._envs.values():
+                env.masks.stop_listening()
+
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
-        now = self.begin_reset(which)
-        self._seeds[which] = seeds[which].astype(np.uint32)  # old environments take no more bits
-        self._scores[which] = 0
-        for i in np.flatnonzero(which).tolist():
-            self._restart(i)
-        return now.copy()
+        self.begin_reset(which)
+        for i in which.nonzero()[0].tolist():
+            self._restart(i, seeds.item(i) % 2**32)  # old environments take no more bits
+        self._observations.flush()
+        return self.result()
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
-        now = self.begin_step(active)
+        self._advance(actions, active)
+        return self.result()
 
-        for i in np.flatnonzero(active).tolist():
-            self._move(i, actions[i].ravel())
-        self._scores += now.reward.sum(axis=(1, 2))
-        return now.copy()
-
-    def _restart(self, i: int) -> None:
+    def _restart(self, i: int, seed: int) -> None:
         self.heartbeat.mark(i)
-        self._actions[i] = []
+        self._actions[i].clear()
+        self._seeds[i], self._scores[i] = seed, 0
         try:
             if i not in self._envs:
-                order = self._order
-                self._add(i, make_environment(order.game_config, order.render, int(self._seeds[i])))
+                self._add(i, make_environment(self._order.game_config, self._order.render, seed))
                 self.heartbeat.mark(i)
-            self._begin(i, int(self._seeds[i]))
+            self._begin(i, seed)
         except (Exception, SystemExit) as error:
             raise blame(error, i) from error
 
-    def _move(self, i: int, row: np.ndarray) -> None:
-        self.heartbeat.mark(i)
-        if len(self._actions[i]) <= limits.REPLAYED_ACTIONS:
-            self._actions[i].append(row.copy())
+    def _advance(self, actions: np.ndarray, active: np.ndarray) -> None:
+        now, copies = self.begin_step(active), active.nonzero()[0].tolist()
+        if not copies:
+            return
+        rows = actions.astype(self.spec.actions.dtype, order="C", copy=False)
+        rows = (rows if all_set(active) else rows[copies]).reshape(len(copies), -1)
+        logs, most = self._actions, limits.REPLAYED_ACTIONS * self._row.itemsize
+        for i, row in zip(copies, rows.view(self._row)[:, 0].tolist(), strict=True):
+            if len(log := logs[i]) <= most:
+                log += row
+        self.heartbeat.mark(copies[0])
         try:
-            self._play(i, row)
+            self._play(copies, rows)
         except (Exception, SystemExit) as error:
-            raise blame(error, i) from error
+            raise blame(error, self.heartbeat.copy) from error
+        self._observations.flush()
+        self._scores += total(now.reward.reshape(len(active), -1))
 
     def _begin(self, i: int, seed: int) -> None:
-        self._observe(i, *self._envs[i].reset(seed))
+        obs, info = self._envs[i].reset(seed)
+        self._observations.write(i, obs)
+        self._note(i, obs, info)
 
-    def _play(self, i: int, row: np.ndarray) -> None:
-        now = self.now
-        obs, reward, terminated, truncated, info = self._envs[i].step(self.spec.actions.decode(row))
-        now.terminated[i, 0], now.truncated[i, 0] = terminated, truncated
-        if isinstance(reward, float):
-            now.reward[i, 0, 0] = reward
-        else:
-            write(now.reward, i, reward, "reward")
-        self._observe(i, obs, info)
+    def _play(self, copies: list[int], rows: np.ndarray) -> None:
+        """This loop is most of what Playfield adds to the cost of a quick game."""
+        now, envs, busy_with = self.now, self._envs, self.heartbeat.cells
+        rewards, write_observation = now.reward[:, 0, 0].data, self._observations.write
+        numbers = _NUMBERS if len(self.spec.objectives) == 1 else {float, np.float64}
+        noting = now.legal is not None or bool(now.extras)
+        for i, action in zip(copies, self.spec.actions.decode_all(rows), strict=True):
+            busy_with[0] = i
+            result = envs[i].step(action)
+            if len(result) != 5:
+                result = from_old_gym(result)
+            obs, reward, terminated, truncated, info = result
+            if terminated or truncated:
+                now.terminated[i, 0], now.truncated[i, 0] = bool(terminated), bool(truncated)
+            if type(reward) in numbers:
+                rewards[i] = reward
+            else:
+                write(now.reward, i, reward, "reward")
+            write_observation(i, obs)
+            if noting or type(info) is not dict or "action_mask" in info or "action_masks" in info:
+                self._note(i, obs, info)
 
-    def _observe(self, i: int, obs: Any, info: Info) -> None:
-        write_observation(self.now, self.spec, i, obs)
+    def _note(self, i: int, obs: Any, info: Info) -> None:
         self._note_mask(i, obs, info)
         for name, values in self.now.extras.items():
             # A game's "lives" may be a list or a word, which is not for us.
@@ -136,7 +175,7 @@ class Copies(Source):
         return {
             "seeds": self._seeds.copy(),
             "actions": [
-                np.array(log, layout.dtype).reshape(-1, self.spec.seats * layout.width)
+                np.frombuffer(bytes(log), layout.dtype).reshape(-1, self.spec.seats * layout.width)
                 for log in self._actions
             ],
             "fingerprints": self._fingerprints(),
@@ -148,23 +187,23 @@ class Copies(Source):
                 f"a game in progress is over {limits.REPLAYED_ACTIONS:,} steps, too long to replay"
             )
         differs = CannotRestoreError("the same seed and actions did not lead to the same place")
-        self._seeds[:], self._scores[:] = state["seeds"], 0
-        for i, actions in enumerate(state["actions"]):
-            now = self.begin_reset(np.zeros(self.spec.copies, bool))
-            self._restart(i)
-            for row in actions:
-                if (now.terminated[i] | now.truncated[i]).all() or not self._is_legal(i, row):
-                    raise differs
-                self._move(i, row)
-                self._scores[i] += now.reward[i].sum()
+        spec, now = self.spec, self.now
+        lengths = np.array([len(actions) for actions in state["actions"]])
+        played, firsts = np.concatenate(state["actions"]), np.cumsum(lengths) - lengths
+        self.reset(np.ones(spec.copies, bool), state["seeds"], np.zeros(spec.copies, np.int64))
+        for t in range(lengths.max()):
+            rows = played.take(firsts + t, axis=0, mode="clip").reshape(spec.copies, spec.seats, -1)
+            if any_set(now.ended & (going := lengths > t)) or not self._are_legal(rows, going):
+                raise differs
+            self._advance(rows, going)
         if (self._fingerprints() != state["fingerprints"]).any():
             raise differs
 
-    def _is_legal(self, i: int, row: np.ndarray) -> bool:
+    def _are_legal(self, rows: np.ndarray, going: np.ndarray) -> bool:
         if self.now.legal is None:
             return True
-        allowed = self.spec.actions.allows(self.now.legal[i], row.reshape(self.spec.seats, -1))
-        return bool(allowed[self.now.to_act[i]].all())
+        due = self.now.to_act & going[:, None]
+        return all_set(self.spec.actions.allows(self.now.legal[due], rows[due]))
 
     def close(self) -> None:
         while self._envs:

@@ -15,6 +15,7 @@ from playfield.games.gym.wrappers import layers_of
 Info = dict[str, Any]
 
 _LARGEST_C_INT = 2**31 - 1
+_INFOS = (dict, type(None))
 
 
 def _parameters(function: Any) -> dict[str, inspect.Parameter]:
@@ -44,6 +45,13 @@ def close(env: Any) -> None:
             env.close()
 
 
+def from_old_gym(result: Any) -> tuple[Any, Any, bool, bool, Info]:
+    obs, reward, done, info = result
+    info = info or {}
+    truncated = bool(done and info.get("TimeLimit.truncated", False))
+    return obs, reward, done and not truncated, truncated, info
+
+
 class Environment:
     masks_class = Masks
     masks: Masks
@@ -53,7 +61,9 @@ class Environment:
         self.env, layers = env, layers_of(env)
         self.core = getattr(env, "unwrapped", env)
         self._generators = Generators(layers, own_factory) if own_factory else None
-        self._step: Callable[[Any], Any] = env.step
+        self.own_step: Callable[[Any], Any] = env.step
+        self.step = self.own_step
+        """In the environment's own dialect. A reset may replace it."""
         # Old wrappers pass any keyword on, so only the innermost reset shows which dialect it is.
         passed_on = all(accepts(x.reset, "seed") or accepts_any(x.reset) for x in (env, self.core))
         self._has_seed_method = callable(getattr(env, "seed", None))
@@ -66,7 +76,7 @@ class Environment:
 
     def reset(self, seed: int) -> tuple[Any, Info]:
         result = self._start(seed)
-        if isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict | None):
+        if isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], _INFOS):
             return result[0], result[1] or {}
         return result, {}
 
@@ -80,7 +90,7 @@ class Environment:
                 raise
             return self._start(seed & _LARGEST_C_INT)
         if self._generators.shared:
-            self._step = partial(self._generators.step, self.env.step)
+            self.step = partial(self._generators.step, self.own_step)
         return result
 
     def _reset(self, seed: int) -> Any:
@@ -89,15 +99,6 @@ class Environment:
         if self._has_seed_method:
             self.env.seed(seed)
         return self.env.reset()
-
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, Info]:
-        result = self._step(action)
-        if len(result) == 5:
-            return result  # type: ignore[no-any-return]
-        obs, reward, done, info = result
-        info = info or {}
-        truncated = bool(done and info.get("TimeLimit.truncated", False))
-        return obs, reward, done and not truncated, truncated, info
 
     def render(self) -> Any:
         if not hasattr(self.core, "render"):

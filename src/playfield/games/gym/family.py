@@ -42,6 +42,7 @@ def examine(game_config: GameConfig) -> Iterator[GameInfo]:
             trial = Trial(game_config, game_info, _source_class(order)(order, Heartbeat(), env))
             yield trial.reset()
             yield trial.play()
+            yield trial.play_on()
         finally:
             dialects.close(env)
     except (Exception, SystemExit) as error:

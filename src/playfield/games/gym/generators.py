@@ -6,10 +6,13 @@ before each reset. One that the copies in a process share gets a state for each 
 swapped in for that copy's step. A game's play then depends on its seed and actions alone.
 """
 
+import ctypes
 import random
+import struct
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +21,8 @@ from playfield.games.gym.reachable import GLOBALS, find_generators
 from playfield.games.source import Heartbeat
 
 T = TypeVar("T")
+
+_TWISTER = struct.Struct("i624I")
 
 
 class _Handle:
@@ -41,8 +46,6 @@ class _Handle:
 
 
 class _Python(_Handle):
-    _next: tuple[int, Any] | None = None
-
     def seed(self, seed: int) -> None:
         self.generator.seed(seed)
 
@@ -52,12 +55,33 @@ class _Python(_Handle):
     def put(self, state: Any) -> None:
         self.generator.setstate(state)
 
-    def keep(self) -> None:
-        """Copying the state is slow, and most steps draw nothing, which the next word shows."""
-        if (upcoming := (self.generator.getrandbits(32), self.generator.gauss_next)) != self._next:
-            version, words, gauss = self.get()
-            # The last number is the position of the next word: hand back the one just drawn.
-            self.state, self._next = (version, (*words[:-1], words[-1] - 1), gauss), upcoming
+
+class _Twister(_Python):
+    """Copies the state as it lies in memory, a hundred times quicker than as a tuple of words."""
+
+    def __init__(self, generator: Any) -> None:
+        super().__init__(generator)
+        self._memory = _memory_of(generator)
+
+    def get(self) -> Any:
+        return self._memory.tobytes(), self.generator.gauss_next
+
+    def put(self, state: Any) -> None:
+        self._memory[:], self.generator.gauss_next = state
+
+
+def _memory_of(generator: random.Random) -> memoryview:
+    """Where CPython keeps the position of the next word, and the 624 words."""
+    place = id(generator) + object.__basicsize__
+    return memoryview((ctypes.c_char * _TWISTER.size).from_address(place)).cast("B")
+
+
+@cache
+def _twister_is_in_place() -> bool:
+    generator, end = random.Random(0), object.__basicsize__ + _TWISTER.size  # noqa: S311
+    *words, position = generator.getstate()[1]
+    readable = sys.implementation.name == "cpython" and random.Random.__basicsize__ >= end
+    return readable and _memory_of(generator) == _TWISTER.pack(position, *words)
 
 
 class _RandomState(_Handle):
@@ -100,6 +124,8 @@ class _Torch(_Handle):
 
 
 def _handle(generator: Any) -> _Handle:
+    if type(generator) is random.Random and _twister_is_in_place():
+        return _Twister(generator)
     kinds = {
         np.random.BitGenerator: _Handle,
         random.Random: _Python,
@@ -158,7 +184,7 @@ class Generators:
         return self._seeded(seed, reset)
 
     def step(self, step: Callable[..., T], *arguments: Any) -> T:
-        before = [handle.get() for handle in self.shared] if self._gives_back else ()
+        before = [(handle, handle.get()) for handle in self.shared] if self._gives_back else ()
         for handle in self.shared:
             handle.put(handle.state)
         try:
@@ -166,11 +192,11 @@ class Generators:
         finally:
             for handle in self.shared:
                 handle.keep()
-            for handle, state in zip(self.shared, before, strict=False):
+            for handle, state in before:
                 handle.put(state)
 
     def _seeded(self, seed: int, reset: Callable[[], T]) -> T:
-        before = [handle.get() for handle in self._borrowed] if self._gives_back else ()
+        before = [(handle, handle.get()) for handle in self._borrowed] if self._gives_back else ()
         try:
             for number, handle in self._handles.items():
                 handle.seed(_seed_for(seed, number))
@@ -178,7 +204,7 @@ class Generators:
         finally:
             for handle in self.shared:
                 handle.keep()
-            for handle, state in zip(self._borrowed, before, strict=False):
+            for handle, state in before:
                 handle.put(state)
 
     def _search(self, seed: int, add: bool = True) -> bool:

@@ -2,16 +2,17 @@
 
 import functools
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
 
 from playfield.core import usercode
 from playfield.core.errors import BadInputError, missing_extra
-from playfield.games import names
 from playfield.games.config import GameConfig, GameName
 from playfield.games.gym.dialects import accepts, accepts_any
 from playfield.games.gym.generators import seeded_globals
+from playfield.games.gym.packages import register
 from playfield.games.gym.registrations import registered_factory
 from playfield.games.gym.wrappers import lift_time_limit
 from playfield.games.zoo import catalogue
@@ -71,9 +72,11 @@ def _passes_on_render_mode(factory: Any) -> bool:
 def _registered(game_config: GameConfig, arguments: dict[str, Any]) -> Any:
     name, group = game_config.game.name, game_config.game.group
     # EpisodeStats applies the time limit, so that --game.max-steps can lengthen it too.
-    factory = functools.partial(gymnasium.make, name, -1, disable_env_checker=True)
     try:
-        names.look_up(name)  # a worker has yet to import the package that registers it
+        if name not in gymnasium.registry:  # a worker has yet to import the package that has it
+            register(name)
+        spec = replace(gymnasium.registry[name], order_enforce=False, disable_env_checker=True)
+        factory = functools.partial(gymnasium.make, spec, -1)
         with warnings.catch_warnings(action="ignore"):
             env = _construct(factory, arguments, name)
     except gymnasium.error.DependencyNotInstalled as error:
@@ -90,8 +93,9 @@ def _registered(game_config: GameConfig, arguments: dict[str, Any]) -> Any:
             raise BadInputError(f"{name} refused its --game.arg: {error!r}") from None
         raise
     if group == "minigrid":
-        from playfield.games.gym.minigrid import WholeMap, declare_codes
+        from playfield.games.gym.minigrid import WholeMap, declare_codes, observe_quickly
 
+        observe_quickly(env.unwrapped)
         return (
             WholeMap(env)
             if game_config.observation("state", "map") == "map"

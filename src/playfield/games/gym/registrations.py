@@ -4,6 +4,7 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -48,6 +49,7 @@ def registered_factory(spec: Any) -> Callable[..., Any]:
 
 def _make(spec: Any, _: object, render_mode: str | None = None, **arguments: Any) -> Any:
     # Gymnasium's checker would complain of a reward with several objectives.
+    spec = replace(spec, order_enforce=False)
     make = partial(gymnasium.make, spec, disable_env_checker=True, **arguments)
     try:
         return make() if render_mode is None else make(render_mode=render_mode)

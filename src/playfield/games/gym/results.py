@@ -9,7 +9,6 @@ from playfield.core.errors import GameError, PlayfieldError
 from playfield.core.game import GameSpec, Step
 from playfield.core.spaces import ROOT, split
 
-_INT64 = np.dtype(np.int64)
 # By a float's bytes, the size up to which it holds every whole number.
 _EXACT_UP_TO = {2: 2.0**11, 4: 2.0**24, 8: 2.0**53}
 
@@ -28,8 +27,8 @@ def blame(error: BaseException, copy: int | None) -> PlayfieldError:
 def write_observation(now: Step, spec: GameSpec, copy: int, obs: Any, seat: int = 0) -> None:
     if len(now.obs) == 1 and spec.parts.get(ROOT) is spec.observation_space:
         array = now.obs[ROOT]
-        if (type(obs) is int and array.ndim == 2 and array.dtype is _INT64) or (
-            type(obs) is np.ndarray and obs.dtype is array.dtype and obs.shape == array.shape[2:]
+        if (type(obs) is int and array.ndim == 2 and array.dtype == np.int64) or (
+            type(obs) is np.ndarray and obs.dtype == array.dtype and obs.shape == array.shape[2:]
         ):
             array[copy, seat] = obs
         else:
@@ -63,7 +62,7 @@ def write(array: np.ndarray, copy: int, value: Any, what: str, seat: int = 0) ->
         if not given.size == array[copy, 0].size == 1:
             raise GameError(f"its {what} has shape {given.shape}, not {array.shape[2:]}.")
         given = given.reshape(array.shape[2:])
-    array[copy, seat] = given if given.dtype is array.dtype else cast(given, array.dtype, what)
+    array[copy, seat] = given if given.dtype == array.dtype else cast(given, array.dtype, what)
 
 
 def cast(given: np.ndarray, dtype: np.dtype, what: str) -> np.ndarray:

@@ -1,7 +1,5 @@
 """A few random steps of an environment, to learn what it does not declare."""
 
-import time
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +7,11 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from playfield.core.errors import GameError
-from playfield.core.game import GameSpec, Step
-from playfield.core.seeding import PerRowRng, derive
+from playfield.core.game import GameSpec
 from playfield.core.spaces import with_leaves
 from playfield.games.config import GameConfig, GameInfo
 from playfield.games.gym.copies import Copies
+from playfield.games.gym.sampling import GameClock, Sample
 from playfield.games.gym.vector import Vector
 from playfield.games.zoo.source import ZooCopies
 
@@ -50,47 +48,48 @@ class Trial:
             source,
             game_config.game.family == "user",
         )
-        self._steps: list[Step] = []
-        self._everyone = np.ones(source.spec.copies, bool)
-        self._has_lives = False
+        if type(source) is Copies:
+            source.time_with(clock := GameClock())
+            self._sample = Sample(source, clock)
+        else:
+            self._sample = Sample(source)
+        self._has_lives = self._failed = False
 
     def reset(self) -> GameInfo:
         if (lives := self._source.now.extras.get("lives")) is not None:
             lives.fill(_NO_LIVES)
-        zeros = np.zeros(len(self._everyone), np.uint64)
-        self._steps = [self._source.reset(self._everyone, zeros, zeros)]
+        self._sample.start(np.zeros(self._source.spec.copies, np.uint64))
         self._has_lives = lives is not None and lives[0] != _NO_LIVES
         return self._findings()
 
     def play(self) -> GameInfo:
-        source, spec, now = self._source, self._source.spec, self._steps[0]
-        rows = self._everyone.repeat(spec.seats)
-        streams, seconds = PerRowRng(derive(0, "trial", len(rows))), []
-        with suppress(GameError):  # the real copies will meet it too, and say at which step
-            for _ in range(_STEPS_WITH_SEATS if self._own and spec.seats > 1 else _STEPS):
-                legal = None if now.legal is None else np.concatenate(now.legal)
-                if legal is not None and spec.actions.empty_masks(legal)[now.to_act.ravel()].any():
+        try:
+            for _ in range(
+                _STEPS_WITH_SEATS if self._own and self._source.spec.seats > 1 else _STEPS
+            ):
+                self._sample.step()
+                if self._sample.now.ended.any():
                     break
-                actions = spec.actions.random(streams, legal, rows).reshape(*now.to_act.shape, -1)
-                start = time.perf_counter()
-                now = source.step(actions, self._everyone)
-                seconds.append(time.perf_counter() - start)
-                self._steps += [now] * (len(self._steps) <= _STEPS)
-                if now.ended.any():
-                    break
-        if self._own or not seconds:  # the user's own games go to workers whatever they cost
-            return self._findings()
-        start = time.perf_counter()
-        source.step(actions, ~self._everyone)  # what a step costs besides the game
-        own_seconds = max(0.0, float(np.median(seconds)) - (time.perf_counter() - start))
-        return replace(self._findings(), step_seconds=own_seconds)
+        except GameError:  # the real copies will meet it too, and say at which step
+            self._failed = True
+        self._game_info = self._findings()
+        return self._sample.findings(self._game_info)
+
+    def play_on(self) -> GameInfo:
+        """This goes by the clock, so nothing in the spec may depend on it."""
+        if not self._failed:
+            self._source.ignore_missing_masks()
+            self._sample.play_on()
+        return self._sample.findings(self._game_info)
 
     def _findings(self) -> GameInfo:
         source, spec = self._source, self._game_info.spec
         wide = {
             name: _widened(part)
             for name, part in spec.parts.items()
-            if _loses_information(np.concatenate([step.obs[name] for step in self._steps]), part)
+            if _loses_information(
+                np.concatenate([step.obs[name] for step in self._sample.steps[: _STEPS + 1]]), part
+            )
         }
         spec = replace(
             spec,

@@ -1,5 +1,6 @@
 """The user's own Gymnasium vector environment, in any of its autoreset modes."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -65,6 +66,10 @@ class Vector(Source):
     @property
     def offers_masks(self) -> bool:
         return self._masks is not None and self._masks.found
+
+    def ignore_missing_masks(self) -> None:
+        if self._masks and not self._masks.found:
+            self.spec, self._masks, self.now.legal = replace(self.spec, masked=False), None, None
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
         now = self.begin_reset(which)

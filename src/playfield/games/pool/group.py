@@ -76,7 +76,7 @@ class WorkerGroup:
     """Workers that share `arrays` with this process."""
 
     def __init__(self, count: int, layout: Layout, timeout: float, render: bool = False) -> None:
-        self._timeout = timeout
+        self.timeout = timeout
         self._workers: list[Worker] = []
         self._awaited: Worker | None = None
         self._closed = threading.Event()
@@ -118,17 +118,18 @@ class WorkerGroup:
         worker = self._workers[number]
         worker.method = method
         try:
-            # Only a config can hold the user's lambda, and plain pickle is much quicker.
-            dumps = pickle.dumps if method in ("step", "reset") else pickling.dumps
-            message = dumps((method, arguments))
+            # Only an argument can hold the user's lambda, and plain pickle is much quicker.
+            message = (pickling.dumps if arguments else pickle.dumps)((method, arguments))
         except (TypeError, ValueError, RuntimeError, pickle.PicklingError) as error:
             raise BadInputError(
                 f"The game cannot be handed to a worker process: {error}. Make everything that it "
                 "needs inside its factory, or set the game's workers to 0."
             ) from None
-        with contextlib.suppress(OSError):  # `receive` reports a worker that has gone
+        try:
             worker.calls.write(message)
             worker.calls.flush()
+        except OSError:
+            return  # `receive` reports a worker that has gone
 
     def receive(self, number: int) -> Any:
         """The reply to the last call. A GameError counts copies as the worker does."""
@@ -156,7 +157,7 @@ class WorkerGroup:
             worker.kill()
 
     def _patience(self, worker: Worker) -> float:
-        return self._timeout + limits.WORKER_START_SECONDS * (worker.method in _STARTING_UP)
+        return self.timeout + limits.WORKER_START_SECONDS * (worker.method in _STARTING_UP)
 
     def _cause_of_death(self, worker: Worker) -> str:
         if worker.late:
@@ -178,7 +179,7 @@ class WorkerGroup:
             if (worker := self._awaited) is None:
                 seen = None
                 continue
-            now = (worker.number, worker.method, worker.heartbeat.count)
+            now = (worker.number, worker.method, worker.heartbeat.count, worker.heartbeat.copy)
             seen, waited = now, waited + _TICK_SECONDS if now == seen else 0.0
             worker.late = waited >= self._patience(worker)
             if worker.late or worker.process.poll() is not None:

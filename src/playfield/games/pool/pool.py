@@ -6,27 +6,43 @@ from typing import Any
 
 import numpy as np
 
-from playfield.core.errors import CannotRestoreError, GameError
+from playfield.core.errors import CannotRestoreError, GameError, PlayfieldError
+from playfield.core.flags import any_set
 from playfield.core.game import Game, Step
 from playfield.core.state import Tree, join_rows, split_rows, take_rows
 from playfield.games.config import BuildArgs
+from playfield.games.pool.exchange import Exchange, layout_for
 from playfield.games.pool.group import WorkerGroup
 
 
 class Pool(Game):
-    def __init__(self, order: BuildArgs, workers: int, at_once: Callable[[], int]) -> None:
-        """`at_once` says how many of the workers may run just now."""
+    def __init__(
+        self,
+        order: BuildArgs,
+        workers: int,
+        at_once: Callable[[], int],
+        next_seeds: np.ndarray | None = None,
+    ) -> None:
+        """`at_once` says how many of the workers may run just now.
+
+        With `next_seeds` [N], the caller promises to follow any step that ends a game with a reset
+        of that copy from that seed. The workers then restart it unasked, which saves calling them
+        twice at nearly every step.
+        """
         self.spec = spec = order.spec
-        self._at_once = at_once
+        self._at_once, self._next_seeds = at_once, next_seeds
         workers = min(workers, spec.copies) if spec.independent else 1
         self._rows = split_rows(spec.copies, workers)
-        layout = {
-            name: ((spec.copies, *row.shape[1:]), row.dtype)
-            for name, row in Step.blank(replace(spec, copies=1)).arrays()
-        }
         self._group = WorkerGroup(
-            workers, layout, order.game_config.settings.vector.timeout, order.render
+            workers,
+            layout_for(spec, next_seeds is not None),
+            order.game_config.settings.vector.timeout,
+            order.render,
         )
+        self._shared = Exchange(self._group.arrays)
+        self._ahead = False
+        """The workers have restarted copies that the caller has yet to ask for."""
+        self._failed_restart: PlayfieldError | None = None
 
         def share(rows: slice) -> tuple[BuildArgs, slice]:
             return replace(order, spec=replace(spec, copies=rows.stop - rows.start)), rows
@@ -38,12 +54,31 @@ class Pool(Game):
             raise
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
-        self._everyone("reset", lambda rows: (which[rows], seeds[rows], levels[rows]))
-        return self._collect()
+        if self._failed_restart:
+            raise self._failed_restart
+        shared, ahead, self._ahead = self._shared, self._ahead, False
+        if ahead and which.tobytes() == shared.restarted.tobytes():
+            return shared.restart.copy()
+        frames = shared.restart.frames.copy()
+        shared.which[...] = which & ~shared.restarted if ahead else which
+        shared.seeds[...], shared.levels[...] = seeds, levels
+        self._everyone("reset")
+        step = shared.restart.copy()
+        if ahead:
+            step.fresh |= shared.restarted
+            step.frames += frames
+        return step
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
-        self._everyone("step", lambda rows: (actions[rows], active[rows]))
-        return self._collect()
+        shared = self._shared
+        shared.actions[...], shared.which[...] = actions, active
+        if self._next_seeds is None:
+            self._everyone("step")
+        else:
+            shared.seeds[...], shared.restarted[...] = self._next_seeds, False
+            self._everyone("step_and_restart")
+            self._ahead = any_set(shared.restarted)
+        return shared.step.copy()
 
     def render(self, copy: int) -> np.ndarray:
         return np.asarray(self._ask_about(copy, "render"))
@@ -58,7 +93,7 @@ class Pool(Game):
 
     def state(self) -> Tree:
         # One row a copy, so that a run can resume with another number of workers.
-        state: Tree = join_rows(self._everyone("state", lambda _: ()))
+        state: Tree = join_rows(self._everyone("state"))
         return state
 
     def restore(self, state: Tree) -> None:
@@ -66,20 +101,24 @@ class Pool(Game):
 
     def close(self) -> None:
         self._group.close()
+        self._shared = None  # type: ignore[assignment]  # which unmaps the memory
 
-    def _collect(self) -> Step:
-        return Step.from_arrays({name: array.copy() for name, array in self._group.arrays.items()})
-
-    def _everyone(self, method: str, arguments: Callable[[slice], tuple[Any, ...]]) -> list[Any]:
+    def _everyone(
+        self, method: str, arguments: Callable[[slice], tuple[Any, ...]] | None = None
+    ) -> list[Any]:
         replies, beyond_restoring, sent = [], None, 0
-        for number in range(len(self._rows)):
-            while sent < min(len(self._rows), number + self._at_once()):
-                self._group.send(sent, method, *arguments(self._rows[sent]))
+        for number, rows in enumerate(self._rows):
+            while sent < len(self._rows) and (sent == number or sent < number + self._at_once()):
+                self._group.send(sent, method, *(arguments(self._rows[sent]) if arguments else ()))
                 sent += 1
             try:
                 replies.append(self._receive(number))
             except CannotRestoreError as error:
                 beyond_restoring = error  # play goes on, so the other replies must still be read
+            except PlayfieldError as error:
+                if method != "step_and_restart" or not any_set(self._shared.restarted[rows]):
+                    raise
+                self._failed_restart = self._failed_restart or error  # its step was sound
         if beyond_restoring:
             raise beyond_restoring
         return replies

@@ -1,7 +1,7 @@
 """A worker process. It never imports the program that started it, nor torch for a game.
 
 Calls arrive on standard input and replies leave on standard output, as pickles between a parent
-and its own child. Steps go back through shared memory.
+and its own child. Actions and steps go through shared memory.
 """
 
 import contextlib
@@ -16,16 +16,16 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
-import psutil
 
 from playfield.core import usercode
 from playfield.core.errors import GameError, PlayfieldError
-from playfield.core.game import Game, Step
+from playfield.core.game import Game
 from playfield.core.state import Tree
 from playfield.games import local
 from playfield.games.config import BuildArgs
+from playfield.games.pool.exchange import Exchange
 from playfield.games.pool.memory import SharedArrays
-from playfield.games.source import Heartbeat
+from playfield.games.source import Heartbeat, Source
 
 MARKERS = "$markers"
 _PR_SET_PDEATHSIG = 1
@@ -44,19 +44,31 @@ class WorkerServer:
         Heartbeat.watched = self._arrays.pop(MARKERS)[number]
 
     def make(self, order: BuildArgs, rows: slice) -> None:
-        self._arrays = {name: array[rows] for name, array in self._arrays.items()}
+        self._shared = Exchange({name: array[rows] for name, array in self._arrays.items()})
         self._game = local.make(order, Heartbeat())
+        if isinstance(self._game, Source):
+            self._game.lends = True
 
     @property
     def game(self) -> Game:
         assert self._game is not None
         return self._game
 
-    def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> None:
-        self._publish(self.game.reset(which, seeds, levels))
+    def reset(self) -> None:
+        self._reset(self._shared.which.copy())
 
-    def step(self, actions: np.ndarray, active: np.ndarray) -> None:
-        self._publish(self.game.step(actions, active))
+    def _reset(self, which: np.ndarray) -> None:
+        shared = self._shared
+        self.game.reset(which, shared.seeds.copy(), shared.levels.copy()).copy_into(shared.restart)
+
+    def step(self) -> None:
+        shared = self._shared
+        self.game.step(shared.actions.copy(), shared.which.copy()).copy_into(shared.step)
+
+    def step_and_restart(self) -> None:
+        self.step()
+        self._shared.restarted[...] = ended = self._shared.step.ended
+        self._reset(ended)
 
     def render(self, copy: int) -> np.ndarray:
         return self.game.render(copy)
@@ -77,10 +89,6 @@ class WorkerServer:
         self._examination.close()
         if self._game is not None:
             self._game.close()
-
-    def _publish(self, step: Step) -> None:
-        for name, array in step.arrays():
-            self._arrays[name][...] = array
 
 
 def _serve(calls: BinaryIO, replies: BinaryIO) -> None:
@@ -104,6 +112,8 @@ def _die_with(parent: int) -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         return
+
+    import psutil
 
     def watch() -> None:
         while psutil.pid_exists(parent):

@@ -1,11 +1,13 @@
 """Stops play at the first sign of a faulty game, naming the copy and the step."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Space, spaces
 
 from playfield.core.errors import GameError
+from playfield.core.flags import all_set, any_set
 from playfield.core.game import Game, GameSpec, Step
 from playfield.core.spaces import categories
 from playfield.games.transforms.base import Transform
@@ -18,26 +20,33 @@ class StepValidator:
         parts, self._actions = spec.parts, spec.actions
         self._floats = [name for name in parts if np.dtype(parts[name].dtype).kind == "f"]
         self._categories = {
-            name: categories(part)
-            for name, part in parts.items()
-            if not isinstance(part, spaces.Box)
+            name: _ends(part) for name, part in parts.items() if not isinstance(part, spaces.Box)
         }
 
     def check(self, step: Step) -> None:
-        changed = step.moved | step.fresh
-        _refuse(~np.isfinite(step.reward), "its reward was NaN or infinite.")
+        if not all_set(finite := np.isfinite(step.reward)):
+            _refuse(~finite, "its reward was NaN or infinite.")
         for name in self._floats:
-            _refuse(~np.isfinite(step.obs[name]), f"its observation '{name}' held NaN or infinity.")
-        for name, (low, count) in self._categories.items():
-            values = step.obs[name].reshape(len(changed), -1, len(low)) - low
-            outside = ((values < 0) | (values >= count)) & changed[:, None, None]
-            _refuse(outside, f"its observation '{name}' was outside its space.")
+            if not all_set(finite := np.isfinite(step.obs[name])):
+                _refuse(~finite, f"its observation '{name}' held NaN or infinity.")
+        for name, (low, high) in self._categories.items():
+            values = step.obs[name].reshape(*step.to_act.shape, -1)
+            if any_set(outside := (values < low) | (values > high)):
+                outside &= (step.moved | step.fresh)[:, None, None]
+                _refuse(outside, f"its observation '{name}' was outside its space.")
         if step.legal is not None:
+            changed = step.moved | step.fresh
             choosing = step.to_act & ~(step.terminated | step.truncated) & changed[:, None]
             _refuse(
                 self._actions.empty_masks(step.legal) & choosing,
                 "its action mask allowed no action. Allow one, or end the game.",
             )
+
+
+def _ends(part: Space[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The first and last category of each element, in the part's own dtype, which is quickest."""
+    low, count = categories(part)
+    return low.astype(part.dtype), (low + count - 1).astype(part.dtype)
 
 
 class CheckOutputs(Transform):
@@ -69,5 +78,5 @@ class CheckOutputs(Transform):
 
 
 def _refuse(wrong: np.ndarray, cause: str) -> None:
-    if wrong.any():
+    if any_set(wrong):
         raise GameError(cause, int(np.argwhere(wrong)[0, 0]))

@@ -22,8 +22,8 @@ class ObsEncoder(Protocol):
     def space(self, frames: int) -> Space[Any]:
         """The space of `frames` results joined on the first axis."""
 
-    def __call__(self, values: np.ndarray, which: np.ndarray) -> np.ndarray:
-        """Prepare a batch. Only the rows marked in `which` have to be right."""
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """Prepare a batch. The result may be a view of it, and is yet to get the space's dtype."""
 
 
 def numbers(count: int, dtype: type[np.floating[Any]] = np.float32) -> spaces.Box:
@@ -45,20 +45,22 @@ class NumberEncoder:
     def space(self, frames: int) -> Space[Any]:
         return numbers(frames * self._count, self.dtype)
 
-    def __call__(self, values: np.ndarray, which: np.ndarray) -> np.ndarray:
-        return values.reshape(len(values), -1).astype(self.dtype)
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return values.reshape(len(values), -1)
 
 
 class CategoryEncoder:
     def __init__(self, part: Space[Any]) -> None:
         self.low, self._count = categories(part)
+        self._from_zero = not self.low.any()
 
     def space(self, frames: int) -> Space[Any]:
         check_size(frames * int(self._count.sum()))
         return spaces.MultiDiscrete(np.tile(self._count, frames), np.int32)
 
-    def __call__(self, values: np.ndarray, which: np.ndarray) -> np.ndarray:
-        return np.asarray(values.reshape(len(values), -1) - self.low, np.int32)
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        flat = values.reshape(len(values), -1)
+        return flat if self._from_zero else flat - self.low
 
 
 class ImageEncoder:
@@ -86,26 +88,24 @@ class ImageEncoder:
         check_size(count := shape[0] * shape[1] * shape[2])
         return numbers(count) if self.flatten else spaces.Box(0, 255, shape, np.uint8)
 
-    def __call__(self, values: np.ndarray, which: np.ndarray) -> np.ndarray:
-        self._refuse_clipping(values, which)
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        self._refuse_clipping(values)
         images = self.source.standard(values)
         if images.shape[1:] != self._small:
             full, images = images, np.zeros((len(values), *self._small), np.uint8)
-            shrink(full, which, *self.taps, images)
+            shrink(full, np.ones(len(full), bool), *self.taps, images)
         planes = images[:, self.rows].transpose(0, 3, 1, 2)
         return planes.reshape(len(values), -1) / np.float32(255) if self.flatten else planes
 
-    def _refuse_clipping(self, values: np.ndarray, which: np.ndarray) -> None:
+    def _refuse_clipping(self, values: np.ndarray) -> None:
         low, high = self.source.low, self.source.high
         if values.dtype == np.uint8 and (low, high) == (0, 255):
             return
         slack = (high - low) / 510  # half a shade
-        if which.any() and (
-            (shown := values[which]).min() < low - slack or shown.max() > high + slack
-        ):
+        if values.min() < low - slack or values.max() > high + slack:
             raise GameError(
-                f"The game's picture held values from {shown.min():g} to {shown.max():g}, and its "
-                f"space allows {low:g} to {high:g}. Widen the space, or scale the picture."
+                f"The game's picture held values from {values.min():g} to {values.max():g}, and "
+                f"its space allows {low:g} to {high:g}. Widen the space, or scale the picture."
             )
 
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from playfield.core.game import EpisodeResults, Game, Step, standing
+from playfield.core.flags import any_set
+from playfield.core.game import EpisodeResults, Game, Step, standing, total
 from playfield.games.settings import Rules, TrainingWrappers
 from playfield.games.transforms.base import Transform
 
@@ -53,36 +54,52 @@ class EpisodeStats(Transform):
         )
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
-        self._level[which] = levels[which]
-        return super().reset(which, seeds, levels)
+        if self.spec.levels:
+            self._level[which] = levels[which]
+        step = self.inner.reset(which, seeds, levels)
+        self._start_counting(step)
+        self._add_extras(step)
+        return step
 
-    def after(self, step: Step) -> Step:
-        if len(fresh := np.flatnonzero(step.fresh)):
-            for counter in (self._score, self._length, self._frames):
-                counter[fresh] = 0
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        step = self.inner.step(actions, active)
+        self._start_counting(step)
         self._score += step.reward
         self._length += step.moved
-        self._frames += step.frames
-        lives = step.extras.get("lives", self._lives)
-        step.extras.update(
-            raw_reward=step.reward[:, 0].sum(axis=1),
-            score=self._score[:, 0].sum(axis=1),
-            level=self._level.copy(),
-            life_lost=step.moved & (lives < self._lives),
-        )
-        self._lives[:] = lives
+        self._add_extras(step)
         self._end_games(step)
-        if len(ended := np.flatnonzero(step.ended)):
-            step.finished = EpisodeResults(
-                copy=ended,
-                score=self._score[ended],
-                length=self._length[ended],
-                level=self._level[ended],
-                truncated=np.asarray(step.truncated[ended].any(axis=1)),
-                metrics={name: step.extras[name][ended] for name in self.spec.metrics},
-                standing=standing(self._score, step.extras)[ended],
-            )
+        if any_set(ended := step.ended):
+            step.finished = self._results(step, ended.nonzero()[0])
         return step
+
+    def _start_counting(self, step: Step) -> None:
+        if any_set(step.fresh):
+            fresh = step.fresh.nonzero()[0]
+            self._score[fresh] = self._length[fresh] = self._frames[fresh] = 0
+        if self._frame_limit:
+            self._frames += step.frames
+
+    def _add_extras(self, step: Step) -> None:
+        extras = step.extras
+        extras["raw_reward"], extras["score"] = total(step.reward[:, 0]), total(self._score[:, 0])
+        extras["level"] = self._level.copy()
+        if (lives := extras.get("lives")) is None:
+            extras["life_lost"] = np.zeros(len(self._lives), bool)
+        else:
+            extras["life_lost"] = step.moved & (lives < self._lives)
+            self._lives[:] = lives
+
+    def _results(self, step: Step, ended: np.ndarray) -> EpisodeResults:
+        cut = step.truncated.take(ended, axis=0)
+        return EpisodeResults(
+            copy=ended,
+            score=self._score.take(ended, axis=0),
+            length=self._length[ended],
+            level=self._level[ended],
+            truncated=cut[:, 0] if self.spec.seats == 1 else np.asarray(cut.any(axis=1)),
+            metrics={name: step.extras[name][ended] for name in self.spec.metrics},
+            standing=standing(self._score, step.extras).take(ended, axis=0),
+        )
 
     def _end_games(self, step: Step) -> None:
         rules, score = self._rules, step.extras["score"]
@@ -94,9 +111,10 @@ class EpisodeStats(Transform):
         if rules.end_lives is not None:
             step.terminated[step.extras["life_lost"] & (self._lives <= rules.end_lives)] = True
         for limit, used in ((self._step_limit, self._length), (self._frame_limit, self._frames)):
-            if limit:
-                step.truncated[step.moved & (used >= limit)] = True
-        step.truncated &= ~step.terminated
+            if limit and any_set(spent := used >= limit):
+                step.truncated[step.moved & spent] = True
+        if any_set(step.truncated):
+            step.truncated &= ~step.terminated
 
 
 class GrowingTimeLimit(EpisodeStats):

@@ -65,7 +65,7 @@ def resample(image: np.ndarray, down: Taps, across: Taps, out: np.ndarray) -> No
                 out[y, x, c] = np.uint8(np.int32((total + 0.5) * (1 / area)))
 
 
-@jit
+@jit(nogil=True)
 def shrink(
     images: np.ndarray, which: np.ndarray, down: Taps, across: Taps, out: np.ndarray
 ) -> None:

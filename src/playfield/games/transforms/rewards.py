@@ -116,7 +116,8 @@ class Rescale(Transform):
             step.reward = np.sign(step.reward)
         elif self._wrappers.reward_clip == "clamp":
             step.reward = step.reward.clip(-1, 1)
-        step.reward *= self._scales[step.extras["level"], None, None]
+        if self._wrappers.reward_scale != 1:
+            step.reward *= self._scales[step.extras["level"], None, None]
         return step
 
 

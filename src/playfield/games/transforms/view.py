@@ -8,6 +8,7 @@ from gymnasium import Space, spaces
 
 from playfield.core.actions import ActionLayout
 from playfield.core.errors import BadInputError
+from playfield.core.flags import all_set, any_set
 from playfield.core.game import Arrays, Game, GameSpec, Step
 from playfield.core.spaces import ROOT
 from playfield.games.settings import ViewSettings
@@ -74,30 +75,39 @@ class View:
         if self._egocentric:
             memory[_HEADING][fresh] = 0
             obs = {ROOT: self._egocentric.observe(obs, changed, memory[_HEADING])}
+        rows = None if all_set(changed) else changed.nonzero()[0]
+        seen = {}
         for name, encoder in self.encoders.items():
-            self._push(encoder(obs[name], changed), changed, fresh, memory[name])
+            if rows is None:
+                seen[name] = self._pushed(encoder(obs[name]), fresh, memory[name])
+                memory[name][...] = seen[name]
+                continue
+            if len(rows):
+                frame, stack = encoder(obs[name].take(rows, axis=0)), memory[name]
+                stack[rows] = self._pushed(frame, fresh[rows], stack.take(rows, axis=0))
+            seen[name] = memory[name].copy()
         if self.settings.previous:
             actions, choices = memory[_ACTION], len(self.actions.sizes)
             chosen = np.zeros((len(actions), self.actions.choices))
             np.put_along_axis(chosen, actions[:, :choices].astype(int) + self.actions.offsets, 1, 1)
             memory[PREVIOUS][moved] = np.column_stack([chosen, actions[:, choices:], reward])[moved]
             memory[PREVIOUS][fresh] = 0
-        return {name: memory[name].copy() for name in self.parts}
+            seen[PREVIOUS] = memory[PREVIOUS].copy()
+        return seen
 
-    def _push(
-        self, frame: np.ndarray, changed: np.ndarray, fresh: np.ndarray, stack: np.ndarray
-    ) -> None:
-        rows = slice(None) if changed.all() else changed
+    def _pushed(self, frame: np.ndarray, fresh: np.ndarray, stack: np.ndarray) -> np.ndarray:
+        """A new array of what the stacks become with one more frame."""
         if self.settings.frames == 1:
-            stack[rows] = frame[rows]
-            return
-        frames = stack.reshape(len(frame), -1, *frame.shape[1:])
+            return frame.astype(stack.dtype, order="C")
+        pushed, shape = np.empty(stack.shape, stack.dtype), (len(frame), -1, *frame.shape[1:])
+        old, new = stack.reshape(shape), pushed.reshape(shape)
         if self.settings.history:
-            frames = frames[:, ::-1]
-        if fresh.any():
-            frames[fresh] = 0 if self.settings.history else frame[fresh, None]
-        frames[rows, :-1] = frames[rows, 1:]
-        frames[rows, -1] = frame[rows]
+            old, new = old[:, ::-1], new[:, ::-1]
+        new[:, :-1] = old[:, 1:]
+        if any_set(fresh):
+            new[fresh] = 0 if self.settings.history else frame[fresh, None]
+        new[:, -1] = frame
+        return pushed
 
     def to_game_action(self, actions: np.ndarray, memory: Arrays, rows: np.ndarray) -> np.ndarray:
         """The game's actions for the agent's, [n, width]. Only the marked rows are played."""

@@ -37,9 +37,9 @@ class Zoo(Environment):
 
     def play(self, actions: dict[Any, Any]) -> Round:
         if self.turn_based:
-            self._step(actions[self.env.agent_selection])
+            self.step(actions[self.env.agent_selection])
             return self._next_turn(Round(rewards=dict(self.env.rewards)))
-        obs, rewards, terminated, truncated, infos = self._step(actions)
+        obs, rewards, terminated, truncated, infos = self.step(actions)
         gone = {a: not terminated[a] for a in terminated if terminated[a] or truncated.get(a)}
         back = [a for a in self.out if a not in gone and a in obs and a in self.env.agents]
         self.out = {a: cut for a, cut in self.out.items() if a not in back} | gone
@@ -57,7 +57,7 @@ class Zoo(Environment):
             now.sights[agent] = env.observe(agent), env.infos.get(agent, {})
             if env.terminations[agent] or env.truncations[agent]:
                 self.out[agent] = not env.terminations[agent]
-                self._step(None)
+                self.step(None)
             else:
                 now.due = [agent]
                 now.returned = [agent] * (self.out.pop(agent, None) is not None)

@@ -50,7 +50,12 @@ class ZooCopies(Copies):
             write_observation(self.now, self.spec, i, now.sights[now.due[0]][0], seat)
         self._show(i, now)
 
-    def _play(self, i: int, row: np.ndarray) -> None:
+    def _play(self, copies: list[int], rows: np.ndarray) -> None:
+        for i, row in zip(copies, rows, strict=True):
+            self.heartbeat.mark(i)
+            self._play_one(i, row)
+
+    def _play_one(self, i: int, row: np.ndarray) -> None:
         zoo, rows = self._envs[i], row.reshape(self.spec.seats, -1)
         due = np.flatnonzero(self.now.to_act[i]).tolist()
         were_out = list(zoo.out)
