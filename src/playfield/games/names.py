@@ -9,11 +9,17 @@ from typing import Any
 import gymnasium
 
 from playfield.core import usercode
-from playfield.core.errors import BadInputError, did_you_mean
+from playfield.core.errors import BadInputError
 from playfield.games.atari import roms
 from playfield.games.builtin.registry import BUILT_IN, kernel_of
 from playfield.games.config import GameName
-from playfield.games.gym.packages import REGISTRARS, register
+from playfield.games.gym.packages import (
+    PackageGame,
+    package_of,
+    register,
+    register_all,
+    unknown_game,
+)
 from playfield.games.gym.registrations import Registrations, registered_factory
 from playfield.games.retro import catalogue as consoles
 from playfield.games.zoo import catalogue
@@ -102,7 +108,7 @@ def look_up(game: GameLike) -> GameName:
         return GameName(name=name, family="remote", group="remote")
     if names_code(name) or name.lower().endswith(".py"):
         source, _, target = name.rpartition(":")
-        is_id = "-" in target and source and not source.lower().endswith(".py")
+        is_id = ("-" in target or "/" in target) and source and not source.lower().endswith(".py")
         return GameName(name=name if is_id else usercode.pin(name, "--game"), family="user")
     return _gymnasium(name)
 
@@ -128,9 +134,7 @@ def look_up_levels(game: GameName, levels: Sequence[str]) -> tuple[str, ...]:
 
 def all_names() -> list[str]:
     """Built-in games, Atari games, then those of the other families that are installed."""
-    for start in REGISTRARS:
-        with suppress(BadInputError):
-            register(start)
+    register_all()
     names = _known_names()
     with suppress(BadInputError):
         names += catalogue.names()
@@ -171,14 +175,18 @@ def _atari(name: str, **rules: Any) -> GameName:
 def _gymnasium(name: str) -> GameName:
     if name.startswith("dm.") and name.count(".") == 2:
         name = "dm_control/{1}-{2}-v0".format(*name.split("."))
-    if name not in gymnasium.registry:
-        register(name)
-    spec = gymnasium.registry.get(name)
-    if spec is None:
-        close = did_you_mean(name, _known_names()) or did_you_mean(name, gymnasium.registry)
-        raise BadInputError(
-            f"There is no game '{name}'.{close} `playfield list games` has them all."
-        )
+    package, spec = package_of(name), gymnasium.registry.get(name)
+    if (
+        package
+        and not package.extra
+        and (not spec or str(spec.entry_point).startswith(package.top))
+    ):
+        if not spec:
+            package.check_installed(name)
+        return GameName(name=name, family="user", factory=PackageGame(name, spec))
+    register(name)
+    if (spec := gymnasium.registry.get(name)) is None:
+        raise unknown_game(name, _known_names())
     entry = str(spec.entry_point)
     if entry.startswith("ale_py"):
         return _atari(spec.kwargs["game"], sticky=spec.kwargs["repeat_action_probability"])

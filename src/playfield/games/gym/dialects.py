@@ -60,7 +60,8 @@ class Environment:
         """`own_factory` made it, if it is the user's own game, which may ignore its seed."""
         self.env, layers = env, layers_of(env)
         self.core = getattr(env, "unwrapped", env)
-        self._generators = Generators(layers, own_factory) if own_factory else None
+        unseeded = own_factory and not getattr(own_factory, "follows_its_seed", False)
+        self._generators = Generators(layers, own_factory) if unseeded else None
         self.own_step: Callable[[Any], Any] = env.step
         self.step = self.own_step
         """In the environment's own dialect. A reset may replace it."""

@@ -30,6 +30,7 @@ _ACTION_NAMES = {
     "MountainCar": "LEFT NOOP RIGHT",
 }
 _USUAL_COPY_BYTES = 100_000
+_DOOM_ENGINE_BYTES = 40_000_000
 
 
 def examine(game_config: GameConfig) -> Iterator[GameInfo]:
@@ -78,6 +79,8 @@ def _describe_gym(game_config: GameConfig, env: Any) -> GameInfo:
     if is_vector(env):
         spec = replace(spec, copies=env.num_envs, independent=False, early_reset=resets_singly(env))
     copy_bytes = _COPY_BYTES.get(game_config.game.group, _USUAL_COPY_BYTES)
+    if type(core).__module__.startswith("vizdoom."):
+        copy_bytes = _DOOM_ENGINE_BYTES
     return GameInfo(spec=spec, dropped=tuple(dropped), copy_bytes=copy_bytes)
 
 

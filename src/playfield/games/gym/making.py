@@ -13,6 +13,7 @@ from playfield.games.config import GameConfig, GameName
 from playfield.games.gym.dialects import accepts, accepts_any
 from playfield.games.gym.generators import seeded_globals
 from playfield.games.gym.packages import register
+from playfield.games.gym.quirks import adapt
 from playfield.games.gym.registrations import registered_factory
 from playfield.games.gym.wrappers import lift_time_limit
 from playfield.games.zoo import catalogue
@@ -42,6 +43,7 @@ def make_environment(game_config: GameConfig, render: bool = False, seed: int = 
         env = game.registrations.making(make) if game.registrations else make()
     if game_config.rules.max_steps:  # EpisodeStats applies it, so that it can lengthen a game too
         lift_time_limit(env)
+    adapt(env)
     return env
 
 
@@ -73,8 +75,7 @@ def _registered(game_config: GameConfig, arguments: dict[str, Any]) -> Any:
     name, group = game_config.game.name, game_config.game.group
     # EpisodeStats applies the time limit, so that --game.max-steps can lengthen it too.
     try:
-        if name not in gymnasium.registry:  # a worker has yet to import the package that has it
-            register(name)
+        register(name)  # a worker has yet to import the package that has it
         spec = replace(gymnasium.registry[name], order_enforce=False, disable_env_checker=True)
         factory = functools.partial(gymnasium.make, spec, -1)
         with warnings.catch_warnings(action="ignore"):
