@@ -16,6 +16,7 @@ from playfield.core.spaces import ROOT
 from playfield.games.gym.mask_formats import flat_mask
 from playfield.games.gym.results import write_observation
 from playfield.games.transforms.check_outputs import StepValidator
+from playfield.games.zoo.padding import SeatPadding, is_padded
 from playfield.nets.objective_weights import ObjectiveWeights
 from playfield.policies.agent_file import AgentFile
 from playfield.policies.loading import load_policy
@@ -66,9 +67,14 @@ class Agent:
 
     def reset(self, seed: int | None = None, *, seat: int = 0) -> None:
         """Forget the last game. `seed` is for an agent that samples its actions, and `seat` for
-        one with a policy for each seat."""
+        one with a policy for each seat, or a game whose seats have different spaces."""
         if not isinstance(seat, int | np.integer) or seat < 0:
             raise BadInputError(f"A seat is a number from 0, not {seat!r}.")
+        spec, self._padding = self._file.spec, None
+        if is_padded(spec.observation_space):
+            if seat >= (seats := (spec.parts["seat"].shape or (0,))[0]):
+                raise BadInputError(f"{spec.name} has seats 0 to {seats - 1}, and no seat {seat}.")
+            self._padding = SeatPadding(seat, spec.observation_space, spec.actions)
         self._seat = seat
         self._memory, self._fresh = self._policy.start(1), True
         self._random = PerRowRng(derive(secrets.randbits(63) if seed is None else seed, "agent", 1))
@@ -80,7 +86,8 @@ class Agent:
         for the previous action, and matters only to an agent trained with --game.previous.
         """
         spec = self._file.spec
-        now = self._read(obs, legal)
+        padding = None if _has_every_seat(obs) else self._padding
+        now = self._read(obs, legal, padding)
         sight = Sight(
             obs={name: part[:, 0] for name, part in now.obs.items()},
             legal=None if now.legal is None else now.legal[:, 0],
@@ -92,27 +99,40 @@ class Agent:
         )
         decision = self._policy.act(sight, self._memory)
         self._memory, self._fresh = decision.memory, False
-        return spec.actions.decode(decision.actions[0])
+        action = spec.actions.decode(decision.actions[0])
+        return padding.own_action(action) if padding else action
 
-    def _read(self, obs: Any, legal: Any) -> Step:
+    def _read(self, obs: Any, legal: Any, padding: SeatPadding | None) -> Step:
         spec = self._file.spec
         now = Step.blank(spec)
         now.moved[:] = True
         if legal is None and isinstance(obs, dict):
             legal = obs.get("action_mask")
-        if isinstance(obs, dict) and list(spec.parts) == [ROOT]:  # from make_pettingzoo
-            obs = obs.get("observation", obs)
+        if isinstance(obs, dict) and (list(spec.parts) == [ROOT] or _has_every_seat(obs)):
+            obs = obs.get("observation", obs)  # from make_pettingzoo
         try:
-            write_observation(now, spec, 0, obs)
+            write_observation(now, spec, 0, padding.observation(obs) if padding else obs)
             if legal is not None:
-                now.legal = flat_mask(spec.actions, legal).astype(bool)[None, None]
+                legal = flat_mask(padding.actions if padding else spec.actions, legal)
+            if padding and spec.masked:
+                legal = padding.mask(legal)
+            if legal is not None:
+                now.legal = legal.astype(bool)[None, None]
             self._validator.check(now)
         except GameError as error:
+            whom = f" seat {self._seat}" if padding else ""
+            seat = ", and say whose with reset(seat=N)" if padding else ""
             raise BadInputError(
-                f"This is not what {spec.name} gives: {error.cause} Pass one observation, just as "
-                "the game's reset or step returns it."
+                f"This is not what {spec.name} gives{whom}: {error.cause} Pass one observation, "
+                f"just as the game's reset or step returns it{seat}."
             ) from None
         return now
+
+
+def _has_every_seat(obs: Any) -> bool:
+    """Whether it is padded already, as by `make_pettingzoo`."""
+    inner = obs.get("observation", obs) if isinstance(obs, dict) else None
+    return isinstance(inner, dict) and any(str(key).startswith("seats_0") for key in inner)
 
 
 def load(path: str | Path, network: Any = None) -> Agent:

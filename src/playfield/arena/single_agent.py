@@ -8,7 +8,7 @@ import numpy as np
 from playfield.arena.router import NamedPolicy, PolicyRouter
 from playfield.arena.statistics import points
 from playfield.core.errors import BadInputError, GameError
-from playfield.core.game import EpisodeResults, Game, Step, standing
+from playfield.core.game import EpisodeResults, Game, LastInfo, Step, info_arrays, standing
 from playfield.core.seeding import branch, derive
 from playfield.core.state import Tree
 from playfield.games.transforms.base import Transform
@@ -146,10 +146,15 @@ class SingleAgentWrapper(Transform):
             truncated=step.truncated[ended, 0],
             metrics=metrics | {"seat": self._seat[ended], "points": won.mean(axis=1)},
             standing=own,
+            info=info_arrays(self.last_info(ended)),
         )
         if self._placing:  # the place is settled, so nothing lies beyond a time limit
             step.reward[ended, 0, 0] = 2 * won.mean(axis=1) - 1
             step.terminated[ended] = True
+
+    def last_info(self, copies: np.ndarray) -> LastInfo | None:
+        found = self.inner.last_info(copies)
+        return found and [[x[seat]] for x, seat in zip(found, self._seat[copies], strict=True)]
 
     def state(self) -> Tree:
         now = {name: array.copy() for name, array in self._now.arrays()}

@@ -18,6 +18,8 @@ from playfield.core.spaces import leaves
 from playfield.core.state import Tree, join_rows
 
 Arrays = dict[str, np.ndarray]
+LastInfo = list[list[dict[str, float]]]
+"""For each of some copies, and each seat, the numbers in the latest `info`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,12 +80,19 @@ class EpisodeResults:
     truncated: np.ndarray  # [M]
     metrics: Arrays  # [M] each, or [M, P]
     standing: np.ndarray  # [M, P], higher is better
+    info: Arrays = field(default_factory=dict)
+    """The numbers in each game's last `info`, [M, P], with NaN where it had none. Unlike
+    `metrics`, their names are not known beforehand."""
 
     @classmethod
     def joined(cls, batches: Sequence["EpisodeResults"]) -> "EpisodeResults":
-        return cls(
-            **join_rows([{name: getattr(b, name) for name in cls.__slots__} for b in batches])
-        )
+        rows = [{name: getattr(b, name) for name in cls.__slots__} for b in batches]
+        names = dict.fromkeys(name for batch in batches for name in batch.info)
+        for row in rows:
+            if list(row["info"]) != list(names):
+                missing = np.full(row["score"].shape[:2], np.nan)
+                row["info"] = {name: row["info"].get(name, missing) for name in names}
+        return cls(**join_rows(rows))
 
     @property
     def totals(self) -> np.ndarray:
@@ -188,6 +197,16 @@ class Step:
         return over[:, 0] if over.shape[1] == 1 else np.asarray(over.all(axis=1))
 
 
+def info_arrays(found: LastInfo | None) -> Arrays:
+    """As `EpisodeResults.info` holds them."""
+    copies = found or []
+    names = {name: None for seats in copies for numbers in seats for name in numbers}
+    return {
+        name: np.array([[numbers.get(name, np.nan) for numbers in seats] for seats in copies])
+        for name in names
+    }
+
+
 def total(rewards: np.ndarray) -> np.ndarray:
     """A new array of the sums over the objectives, [...] from [..., K]."""
     return rewards[..., 0].copy() if rewards.shape[-1] == 1 else np.asarray(rewards.sum(axis=-1))
@@ -236,6 +255,10 @@ class Game(ABC):
 
     def ram(self, copy: int) -> np.ndarray | None:
         """The memory of one copy's console, if it has one."""
+        return None
+
+    def last_info(self, copies: np.ndarray) -> LastInfo | None:
+        """Of the copies at these indices. None if no copy at all has an `info` just now."""
         return None
 
     def close(self) -> None:  # noqa: B027 - most games hold nothing to release

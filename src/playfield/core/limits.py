@@ -7,6 +7,9 @@ SPACE_VALUES = 16_000_000
 FLAT_ACTIONS = 4096
 """Combinations of the parts of an action, for a learner that values each."""
 OBJECTIVES = 64
+INFO_METRICS = 64
+"""Different numbers that are taken from a game's `info`."""
+INFO_NAME_LENGTH = 64
 SPACE_DEPTH = 16
 CONFIG_BYTES = 1_000_000
 TRACK_FILE_BYTES = 50_000_000

@@ -97,6 +97,11 @@ def _filler(leaf: Space[Any]) -> np.ndarray:
     return categories(leaf)[0].reshape(leaf.shape or ())
 
 
+def filler(space: Space[Any]) -> Any:
+    """The member that is nearest to all zeros."""
+    return join(space, map(_filler, leaves(space).values()))
+
+
 def learnable(space: Any, dropped: list[str] | None, name: str = "") -> Space[Any]:
     """`space` in Gymnasium's classes, whether it came from Gymnasium or from the old Gym.
 

@@ -10,10 +10,11 @@ from gymnasium.error import DependencyNotInstalled
 from playfield.core import limits
 from playfield.core.errors import CannotRestoreError, GameError, missing_extra
 from playfield.core.flags import all_set, any_set
-from playfield.core.game import Step, total
+from playfield.core.game import LastInfo, Step, total
 from playfield.core.state import Tree
 from playfield.games.config import BuildArgs
 from playfield.games.gym.dialects import Environment, Info, from_old_gym
+from playfield.games.gym.last_info import numbers_in
 from playfield.games.gym.making import make_environment, own_factory
 from playfield.games.gym.masks import refuse_late_mask
 from playfield.games.gym.observations import ObservationWriter
@@ -39,6 +40,7 @@ class Copies(Source):
         self._row = np.dtype((np.void, self.spec.seats * layout.width * layout.dtype.itemsize))
         self._observations = ObservationWriter(self.now, self.spec)
         self._scores = np.zeros(copies)
+        self._infos: list[Any] = [None] * (copies * self.spec.seats)
         self._factory = own_factory(order.game_config.game)
         if first_env is not None:
             self._add(0, first_env)
@@ -112,7 +114,7 @@ class Copies(Source):
 
     def _play(self, copies: list[int], rows: np.ndarray) -> None:
         """This loop is most of what Playfield adds to the cost of a quick game."""
-        now, envs, busy_with = self.now, self._envs, self.heartbeat.cells
+        now, envs, infos, busy_with = self.now, self._envs, self._infos, self.heartbeat.cells
         rewards, write_observation = now.reward[:, 0, 0].data, self._observations.write
         numbers = _NUMBERS if len(self.spec.objectives) == 1 else {float, np.float64}
         noting = now.legal is not None or bool(now.extras)
@@ -129,6 +131,7 @@ class Copies(Source):
             else:
                 write(now.reward, i, reward, "reward")
             write_observation(i, obs)
+            infos[i] = info
             if noting or type(info) is not dict or "action_mask" in info or "action_masks" in info:
                 self._note(i, obs, info)
 
@@ -150,6 +153,13 @@ class Copies(Source):
             now.legal[i, seat] = legal
         elif not (now.terminated[i, seat] or now.truncated[i, seat]):  # many give none at the end
             now.legal[i, seat] = True
+
+    def last_info(self, copies: np.ndarray) -> LastInfo | None:
+        if not any(isinstance(info, dict) for info in filter(None, self._infos)):
+            return None
+        seats = self.spec.seats
+        each = (self._infos[i * seats : (i + 1) * seats] for i in copies.tolist())
+        return [list(map(numbers_in, infos)) for infos in each]
 
     def render(self, copy: int) -> np.ndarray:
         self.heartbeat.mark(copy)

@@ -66,6 +66,8 @@ class Masks:
 
     def __init__(self, env: Any, layout: ActionLayout) -> None:
         self._layers, self._layout = layers_of(env), layout
+        self.layouts: dict[Any, ActionLayout] = {}
+        """Of those who ask, where they have actions of their own."""
         self._results: dict[int, Any] = {}
         self._offers: list[list[Read]] = []
         """For each layer with a mask, its ways of offering it."""
@@ -85,7 +87,7 @@ class Masks:
         """A flag for each option of each choice, or None if no mask is on offer just now."""
         if not self._offers:
             self._search((obs, info), who)
-        return _all_obeyed(self._offers, self._layout, (obs, info), who)
+        return _all_obeyed(self._offers, self.layouts.get(who, self._layout), (obs, info), who)
 
     def stop_listening(self, but: frozenset[int] = frozenset()) -> None:
         for depth in set(self._taps) - but:

@@ -9,11 +9,12 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
 from playfield.core.errors import CannotRestoreError
-from playfield.core.game import Step
+from playfield.core.game import LastInfo, Step
 from playfield.core.state import Tree
 from playfield.games.config import BuildArgs
 from playfield.games.gym import dialects, subenvs
 from playfield.games.gym.generators import Generators
+from playfield.games.gym.last_info import numbers_in
 from playfield.games.gym.making import make_environment
 from playfield.games.gym.masks import SUB_ENV_MASK, VectorMasks, refuse_late_mask
 from playfield.games.gym.results import blame, image_of, write, write_observation
@@ -62,6 +63,7 @@ class Vector(Source):
         self._over = np.zeros(self.spec.copies, bool)
         self._awaited = np.zeros(self.spec.copies, bool)  # to restart during the next step
         self._latest: Any = None
+        self._info: Any = None
 
     @property
     def offers_masks(self) -> bool:
@@ -139,7 +141,7 @@ class Vector(Source):
                 if ended[i] and self._mode == AutoresetMode.SAME_STEP:
                     write_observation(now, self.spec, i, info["final_obs"][i])
                     self._note_final_mask(i, info.get("final_info"))
-            self._over = ended
+            self._over, self._info = ended, info
         except (Exception, SystemExit) as error:
             raise blame(error, None) from error
         return now.copy()
@@ -156,6 +158,25 @@ class Vector(Source):
         if self.now.legal is not None:
             known = isinstance(final_info, dict) and SUB_ENV_MASK in final_info
             self.now.legal[i] = final_info[SUB_ENV_MASK][i] if known else True
+
+    def last_info(self, copies: np.ndarray) -> LastInfo | None:
+        if not isinstance(self._info, dict) or not self._info:
+            return None
+        return [[numbers_in(self._info_of(i))] for i in copies.tolist()]
+
+    def _info_of(self, i: int) -> Any:
+        """An entry has a value for each copy, and the entry `_KEY` says which are real."""
+        info = self._info
+        if self._over[i] and self._mode == AutoresetMode.SAME_STEP:
+            info = info.get("final_info")
+        if not isinstance(info, dict):
+            return None
+        each = {k: x for k, x in info.items() if getattr(x, "shape", ()) == self._over.shape}
+        return {
+            key: values[i]
+            for key, values in each.items()
+            if str(key)[:1] != "_" and (f"_{key}" not in each or each[f"_{key}"][i])
+        }
 
     def render(self, copy: int) -> np.ndarray:
         self.heartbeat.mark(0)

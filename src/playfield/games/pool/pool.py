@@ -8,7 +8,7 @@ import numpy as np
 
 from playfield.core.errors import CannotRestoreError, GameError, PlayfieldError
 from playfield.core.flags import any_set
-from playfield.core.game import Game, Step
+from playfield.core.game import Game, LastInfo, Step
 from playfield.core.state import Tree, join_rows, split_rows, take_rows
 from playfield.games.config import BuildArgs
 from playfield.games.pool.exchange import Exchange, layout_for
@@ -42,6 +42,8 @@ class Pool(Game):
         self._shared = Exchange(self._group.arrays)
         self._ahead = False
         """The workers have restarted copies that the caller has yet to ask for."""
+        self._infos: list[dict[int, Any] | None] = []
+        """Each worker's reply to the last step."""
         self._failed_restart: PlayfieldError | None = None
 
         def share(rows: slice) -> tuple[BuildArgs, slice]:
@@ -73,12 +75,24 @@ class Pool(Game):
         shared = self._shared
         shared.actions[...], shared.which[...] = actions, active
         if self._next_seeds is None:
-            self._everyone("step")
+            self._infos = self._everyone("step")
         else:
             shared.seeds[...], shared.restarted[...] = self._next_seeds, False
-            self._everyone("step_and_restart")
+            self._infos = self._everyone("step_and_restart")
             self._ahead = any_set(shared.restarted)
         return shared.step.copy()
+
+    def last_info(self, copies: np.ndarray) -> LastInfo | None:
+        if self._infos.count(None) == len(self._infos):
+            return None
+        found: dict[int, Any] = {}
+        for number, (rows, known) in enumerate(zip(self._rows, self._infos, strict=True)):
+            own = [i - rows.start for i in copies.tolist() if rows.start <= i < rows.stop]
+            if known is not None and (cut_by_us := [i for i in own if i not in known]):
+                self._group.send(number, "last_info", cut_by_us)
+                known |= self._receive(number)
+            found |= {rows.start + i: numbers for i, numbers in (known or {}).items()}
+        return [found.get(i) or [{}] * self.spec.seats for i in copies.tolist()]
 
     def render(self, copy: int) -> np.ndarray:
         return np.asarray(self._ask_about(copy, "render"))
@@ -119,6 +133,7 @@ class Pool(Game):
                 if method != "step_and_restart" or not any_set(self._shared.restarted[rows]):
                     raise
                 self._failed_restart = self._failed_restart or error  # its step was sound
+                replies.append(None)
         if beyond_restoring:
             raise beyond_restoring
         return replies

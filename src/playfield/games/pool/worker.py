@@ -61,14 +61,22 @@ class WorkerServer:
         shared = self._shared
         self.game.reset(which, shared.seeds.copy(), shared.levels.copy()).copy_into(shared.restart)
 
-    def step(self) -> None:
+    def step(self) -> dict[int, Any] | None:
+        """Gives the `last_info` of the games that ended, which the parent would ask for next."""
         shared = self._shared
         self.game.step(shared.actions.copy(), shared.which.copy()).copy_into(shared.step)
+        self._ended = shared.step.ended
+        found = self.game.last_info(ended := self._ended.nonzero()[0])
+        return None if found is None else dict(zip(ended.tolist(), found, strict=True))
 
-    def step_and_restart(self) -> None:
-        self.step()
-        self._shared.restarted[...] = ended = self._shared.step.ended
-        self._reset(ended)
+    def step_and_restart(self) -> dict[int, Any] | None:
+        found = self.step()
+        self._shared.restarted[...] = self._ended
+        self._reset(self._ended)
+        return found
+
+    def last_info(self, copies: list[int]) -> dict[int, Any]:
+        return dict(zip(copies, self.game.last_info(np.array(copies)) or (), strict=False))
 
     def render(self, copy: int) -> np.ndarray:
         return self.game.render(copy)

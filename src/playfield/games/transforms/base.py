@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from playfield.core.game import Game, Step
+from playfield.core.game import Game, LastInfo, Step
 from playfield.core.state import Tree, fill, snapshot
 
 
@@ -33,6 +33,9 @@ class Transform(Game):
 
     def ram(self, copy: int) -> np.ndarray | None:
         return self.inner.ram(copy)
+
+    def last_info(self, copies: np.ndarray) -> LastInfo | None:
+        return self.inner.last_info(copies)
 
     def state(self) -> Tree:
         return {**snapshot(self.arrays), "inner": self.inner.state()}

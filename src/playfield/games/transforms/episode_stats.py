@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from playfield.core.flags import any_set
-from playfield.core.game import EpisodeResults, Game, Step, standing, total
+from playfield.core.game import EpisodeResults, Game, Step, info_arrays, standing, total
 from playfield.games.settings import Rules, TrainingWrappers
 from playfield.games.transforms.base import Transform
 
@@ -99,6 +99,7 @@ class EpisodeStats(Transform):
             truncated=cut[:, 0] if self.spec.seats == 1 else np.asarray(cut.any(axis=1)),
             metrics={name: step.extras[name][ended] for name in self.spec.metrics},
             standing=standing(self._score, step.extras).take(ended, axis=0),
+            info=info_arrays(self.inner.last_info(ended)),
         )
 
     def _end_games(self, step: Step) -> None:

@@ -1,8 +1,10 @@
 """A run's CSV files, and their copy for TensorBoard."""
 
 import contextlib
+import csv
 import importlib.util
 import logging
+import math
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from playfield.core import limits
 from playfield.core.errors import missing_extra
 from playfield.core.game import EpisodeResults, GameSpec
 from playfield.core.storage import replacing, writing
@@ -27,23 +30,36 @@ class CsvLog:
 
     def __init__(self, path: Path, columns: Sequence[str], size: int, step: int) -> None:
         """`size` is what `sync` gave for the checkpoint at `step`."""
-        self._path, self._places = path, list(range(len(columns)))
+        self._path, self._title, self._places = path, "", list(range(len(columns)))
         header = columns = [as_text(name) for name in columns]
         with writing(path):
             if not size or not path.exists() or not path.stat().st_size:
                 if size:
                     log.warning("%s has lost its rows since the checkpoint. It starts anew.", path)
                 path.write_bytes(_encode(line(header)))
-            elif _is_as_written(path, header, size, step):
+            elif _is_as_written(path, header := _with_later_columns(path, header), size, step):
                 os.truncate(path, size)
             else:
-                header, self._places = _rewrite(path, columns, step)
+                self._title, header, self._places = _rewrite(path, columns, step)
             self._file = path.open("ab")
-        self._width = len(header)
+        self._header = header
+
+    def add_columns(self, names: Sequence[str]) -> None:
+        """The rows to come have a cell for each. One that is new is empty in the rows so far."""
+        header = list(self._header)
+        for name in map(as_text, names):
+            free = [i for i, x in enumerate(header) if x == name and i not in self._places]
+            self._places.append(free[0] if free else len(header))
+            header += [] if free else [name]
+        if header != self._header:
+            self.close()
+            _widen(self._path, self._title, self._header, header)
+            with writing(self._path):
+                self._header, self._file = header, self._path.open("ab")
 
     def add(self, rows: Iterable[Sequence[Any]]) -> None:
         """Any text in them is quoted already."""
-        if self._places != list(range(self._width)):
+        if self._places != list(range(len(self._header))):
             rows = map(self._under_headings, rows)
         with writing(self._path):
             self._file.write(_encode("".join(",".join(map(str, row)) + "\n" for row in rows)))
@@ -51,7 +67,7 @@ class CsvLog:
 
     def _under_headings(self, row: Sequence[Any]) -> list[Any]:
         cells = dict(zip(self._places, row, strict=True))
-        return [cells.get(place, "") for place in range(self._width)]
+        return [cells.get(place, "") for place in range(len(self._header))]
 
     def sync(self) -> int:
         """Put every row on disk, and return the file's size."""
@@ -68,6 +84,25 @@ def _encode(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
+def _with_later_columns(path: Path, header: list[str]) -> list[str]:
+    """The file's own header, if that only goes on beyond this one."""
+    with path.open("rb") as file:
+        first = file.readline(_LAST_ROW_BYTES).decode(errors="surrogateescape")
+    goes_on = first.startswith(line(header)[:-1] + ",") and "\r" not in first
+    return next(csv.reader([first])) if goes_on else header
+
+
+def _widen(path: Path, title: str, header: Sequence[str], wider: Sequence[str]) -> None:
+    """It does not parse the rows, which may be millions."""
+    end, in_quotes = b"," * (len(wider) - len(header)) + b"\n", 0
+    with replacing(path) as partial, path.open("rb") as old, partial.open("wb") as new:
+        old.seek(len(_encode(title + line(header))))
+        new.write(_encode(title + line(wider)))
+        for text in old:
+            in_quotes ^= text.count(b'"') & 1
+            new.write(text if in_quotes else text[:-1] + end)
+
+
 def _is_as_written(path: Path, header: Sequence[str], size: int, step: int) -> bool:
     """Whether the rows of later steps are just those after `size`. It reads only the file's end."""
     first = _encode(line(header))
@@ -82,10 +117,11 @@ def _is_as_written(path: Path, header: Sequence[str], size: int, step: int) -> b
         return all((later := re.match(rb"(\d+),", row)) and int(later[1]) > step for row in file)
 
 
-def _rewrite(path: Path, columns: Sequence[str], step: int) -> tuple[list[str], list[int]]:
+def _rewrite(path: Path, columns: Sequence[str], step: int) -> tuple[str, list[str], list[int]]:
     """Put a log that was edited, or that has other columns, into the form that rows are added in.
 
-    Returns its header, which keeps every column that it had, and the place of each of `columns`.
+    Returns the text above its header, the header, which keeps every column that it had, and the
+    place of each of `columns`.
     """
     with replacing(path) as partial, read_log(path) as old, partial.open("wb") as new:
         header, places = _merge_columns(old.columns, columns)
@@ -98,7 +134,7 @@ def _rewrite(path: Path, columns: Sequence[str], step: int) -> tuple[list[str], 
             if not _is_later(cells[steps], step):
                 cells[len(old.columns) : len(old.columns)] = gained
                 new.write(_encode(line(map(as_text, cells))))
-    return header, places
+    return "".join(old.title), header, places
 
 
 def _merge_columns(found: Sequence[str], wanted: Sequence[str]) -> tuple[list[str], list[int]]:
@@ -131,25 +167,39 @@ class EpisodeLog(CsvLog):
         )
         columns = ["step", "score", "length", "seconds", "copy", "level", "truncated"]
         super().__init__(run / "episodes.csv", [*columns, *objectives, *spec.metrics], size, step)
+        self._own_columns, self._info = len(self._places), list[str]()
 
-    def add_games(self, batches: Iterable[tuple[int, EpisodeResults]], seconds: float) -> None:
-        rows: list[tuple[Any, ...]] = []
-        for step, games in batches:
-            count = len(games.copy)
-            objectives = list(games.score[:, 0].T) if games.score.shape[2] > 1 else []
-            columns = [
-                np.full(count, step),
-                games.totals,
-                games.length,
-                np.full(count, f"{seconds:.2f}"),
-                games.copy,
-                self._levels[games.level],
-                games.truncated.astype(int),
-                *objectives,
-                *games.metrics.values(),
-            ]
-            rows += zip(*(column.tolist() for column in columns), strict=True)
-        self.add(rows)
+    def add_games(self, batches: Sequence[tuple[int, EpisodeResults]], seconds: float) -> None:
+        if not batches:
+            return
+        games = EpisodeResults.joined([games for _, games in batches])
+        count = len(games.copy)
+        columns = [
+            np.repeat([step for step, _ in batches], [len(games.copy) for _, games in batches]),
+            games.totals,
+            games.length,
+            np.full(count, f"{seconds:.2f}"),
+            games.copy,
+            self._levels[games.level],
+            games.truncated.astype(int),
+            *(games.score[:, 0].T if games.score.shape[2] > 1 else ()),
+            *games.metrics.values(),
+        ]
+        cells = [column.tolist() for column in columns]
+        self._make_room(games.info)
+        for name in self._info:
+            values = games.info[name][:, 0].tolist() if name in games.info else [math.nan] * count
+            cells.append(["" if math.isnan(value) else value for value in values])
+        self.add(zip(*cells, strict=True))
+
+    def _make_room(self, info: Iterable[str]) -> None:
+        """A number in a game's `info` gets a column when it first appears."""
+        new = [name for name in info if name not in self._info]
+        absent = [name for name in new if as_text(name) not in self._header]
+        room = max(0, self._own_columns + limits.INFO_METRICS - len(self._header))
+        if new := [name for name in new if name not in absent[room:]]:
+            self.add_columns(new)
+            self._info += new
 
 
 class MetricLog(CsvLog):
