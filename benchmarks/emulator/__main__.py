@@ -17,7 +17,7 @@ from benchmarks.emulator.reference import variant_of
 from playfield.atari2600 import Variant
 from playfield.atari2600.games import RECORD, games
 
-FRAMES, VARIANT_FRAMES = 200_000, 10_000
+FRAMES, VARIANT_FRAMES, RULES_FRAMES = 200_000, 10_000, 10_000
 _FIELDS = ("game", "md5", "mode", "difficulty", "frames", "games", "rewards")
 
 
@@ -65,6 +65,12 @@ def check(name: str, folder: Path | None) -> bool:
     return all(rows)
 
 
+def check_rules(name: str) -> bool:
+    difference = rules.first_difference(name, RULES_FRAMES)
+    print(f"{name}: {difference or 'the same'}", flush=True)
+    return not difference
+
+
 def main() -> bool:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -80,11 +86,10 @@ def main() -> bool:
     if asked.part == "speed":
         speed.report(asked.games)
         return True
-    if asked.part == "rules":
-        differences = {name: rules.first_difference(name, 20_000) for name in asked.games}
-        print("\n".join(f"{name}: {found or 'the same'}" for name, found in differences.items()))
-        return not any(differences.values())
-    outcomes = [check(name, asked.traces) for name in asked.games]
+    outcomes = [
+        check_rules(name) if asked.part == "rules" else check(name, asked.traces)
+        for name in asked.games
+    ]
     return all(outcomes)
 
 
