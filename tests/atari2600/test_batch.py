@@ -143,7 +143,11 @@ def test_a_stored_snapshot_of_version_1_goes_on_as_it_did():
 def test_a_foreign_or_damaged_snapshot_is_refused():
     batch = played(1)
     rows = batch.save()
-    for field, value, message in ((tally.version, 2, "Upgrade"), (history.count, 200, "damaged")):
+    for field, value, message in (
+        (tally.version, 2, "Upgrade"),
+        (history.count, 200, "damaged"),
+        (history.states, 200, "damaged"),
+    ):
         wrong = rows.copy()
         LAYOUT.column(wrong, field)[2] = value
         with pytest.raises(BadInputError, match=message):

@@ -11,7 +11,14 @@ from playfield.atari2600.games import Variant
 from playfield.atari2600.hardware.controllers import ACTIONS, FIRE
 from playfield.atari2600.hardware.palette import PALETTE
 from playfield.atari2600.hardware.riot import RAM_BYTES
-from playfield.atari2600.memory import LAYOUT, ROW_BYTES, SNAPSHOT_VERSION, tally
+from playfield.atari2600.memory import (
+    LAYOUT,
+    ROW_BYTES,
+    SNAPSHOT_VERSION,
+    STATE_BYTES,
+    history,
+    tally,
+)
 from playfield.atari2600.observations import Kind, Taps
 from playfield.atari2600.workspace import Workspace
 from playfield.core.errors import BadInputError
@@ -51,10 +58,8 @@ class Batch:
         self._rows = np.zeros((copies, ROW_BYTES), np.uint8)
         self._everyone, self._turns = np.arange(copies), np.zeros(2, np.int64)
         self._chosen, self._noops = np.zeros((2, copies), np.int64)
-        self._pressed, self._stuck = (
-            np.zeros(copies, np.uint8),
-            np.zeros((copies, frame_skip), bool),
-        )
+        self._pressed = np.zeros(copies, np.uint8)
+        self._stuck = np.zeros((copies, frame_skip), bool)
 
         self.workspace = Workspace(variant)
         self._workspaces = [self.workspace]
@@ -180,7 +185,9 @@ class Batch:
                 "and this one is another. Upgrade Playfield to open it."
             )
         own = LAYOUT.column(self._rows[:1], tally.rom_checksum)
-        if (LAYOUT.column(flat, tally.rom_checksum) != own).any() or not LAYOUT.in_bounds(flat):
+        earlier = LAYOUT.column(flat, history.states).reshape(-1, STATE_BYTES)
+        sound = LAYOUT.in_bounds(flat) and LAYOUT.in_bounds(earlier)
+        if (LAYOUT.column(flat, tally.rom_checksum) != own).any() or not sound:
             name = self.workspace.variant.game.name
             raise BadInputError(f"This is not a snapshot of {name}, or it is damaged.")
         self._rows[copies] = rows

@@ -6,7 +6,6 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from playfield.atari2600 import cache, observations, scoring, steps
 from playfield.atari2600.compiler.functions import Module
@@ -78,15 +77,13 @@ class Translation:
             self._start()
 
     def _start(self) -> None:
-        root = Path(__file__).parents[2]
-        paths = os.pathsep.join(filter(None, [str(root), os.environ.get("PYTHONPATH")]))
         with suppress(OSError):  # the interpreter plays on
             self._process = subprocess.Popen(  # noqa: S603
                 [sys.executable or "", "-P", "-m", f"{__package__}.warm_up"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                env={**os.environ, "PYTHONPATH": paths},
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             )
             self._waiter.start()
 
