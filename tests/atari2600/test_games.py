@@ -57,12 +57,11 @@ def test_the_rules_on_ram_that_play_does_not_reach(name):
     assert rules.first_difference(name, 400) is None
 
 
-def test_the_record_is_of_the_roms_that_ale_py_ships():
+def test_every_game_has_passed_as_ale_py_ships_it():
     for name, game in games().items():
         rom = roms.get_rom_path(name).read_bytes()
         assert hashlib.md5(rom).hexdigest() == game.md5
-        if (game.md5, game.default_mode, 0) in passed():
-            assert find(rom)[::2] == (game, game.default_mode)
+        assert find(rom)[::2] == (game, game.default_mode)
     listed = {(g.md5, int(m), d) for g in games().values() for m in g.modes for d in g.difficulties}
     assert passed() <= listed
 

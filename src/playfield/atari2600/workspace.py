@@ -86,7 +86,8 @@ class Workspace:
         tally["lives"], tally["showing"] = game.first_lives, steps.FIRST_SCREEN
         libraries.rules(game).entry_point("keep_score")(self.address)
         self.canvases[steps.FIRST_SCREEN] = self.repaint()
-        self._run_in()
+        if not tally["over"]:  # as it is from the start in some of Demon Attack's modes
+            self._run_in()
 
     def _run_in(self) -> None:
         """ale-py's snapshots leave out its screen, and whether a frame is under way. Playfield
