@@ -61,7 +61,8 @@ def test_a_stored_run_plays_the_same_actions_and_resumes(fixture, warnings, cli)
         assert cli("teach", agent.game, *words).status == 0
     else:
         assert playfield.resume("run", steps=agent.steps + 100).status == "finished"
-    assert rows("run/episodes.csv")[: len(before)] == before
+    after = rows("run/episodes.csv")[: len(before)]  # which may have gained empty columns
+    assert after == [dict.fromkeys(after[0], "") | row for row in before]
     assert not warnings()
 
 
