@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: train test test-all scoreboard benchmarks
+.PHONY: train test test-all scoreboard any-game benchmarks
 
 train: .venv/.installed
 	$(BIN)/playfield train pong
@@ -21,7 +21,16 @@ test-all: test
 scoreboard: .venv/.installed-benchmarks .venv/sample-factory
 	$(BIN)/python -m benchmarks.scoreboard
 
-benchmarks: scoreboard .venv/kaggle
+any-game: .venv/other-games
+	PYTHONPATH=.venv/other-games $(BIN)/python -m benchmarks.any_game
+
+# Kept apart, as they are not ours to depend on, and some ask for another pygame.
+.venv/other-games: .venv/.installed-benchmarks
+	$(INSTALL) scipy pandas seaborn
+	$(BIN)/pip install --quiet --no-deps --target $@ \
+		flappy-bird-gymnasium==0.4.0 highway-env==1.12.2 minatar==1.0.15 vizdoom==1.3.3
+
+benchmarks: scoreboard any-game .venv/kaggle
 	$(BIN)/python -m benchmarks.basics
 	$(BIN)/python -m benchmarks.scores
 	for part in values rivals geese tracks contest evolution people; do \

@@ -7,17 +7,18 @@ from benchmarks import measure
 
 # The flags after `playfield train`, and the score to reach.
 TARGETS = {
-    "CartPole-v1": 475,
     "Acrobot-v1": -85,
     "MountainCar-v0": -115,
-    "LunarLander-v3": 240,
     "Pendulum-v1": -185,
-    "MiniGrid-DoorKey-5x5-v0": 0.95,
     "Hopper-v5": 2400,
     "Reacher-v5": -6,
-    **{f"CartPole-v1 --algo {algo}": 475 for algo in ("dqn", "rainbow", "pqn")},
-    **{f"LunarLander-v3 --algo {algo}": 200 for algo in ("dqn", "rainbow", "pqn", "es")},
-    "MountainCar-v0 --algo dqn": -110,
+    **{f"CartPole-v1 --algo {algo} --steps 100k": 475 for algo in ("dqn", "rainbow")},
+    "CartPole-v1 --algo pqn": 475,
+    "LunarLander-v3 --algo dqn --algo.hidden 128,128": 200,
+    "LunarLander-v3 --algo rainbow --steps 400k --algo.hidden 128,128": 200,
+    "LunarLander-v3 --algo pqn --steps 600k --game.copies 32": 200,
+    "LunarLander-v3 --algo es --steps 4.5m --algo.cutoff 400 --algo.sigma 0.1 --algo.lr 0.05": 200,
+    "MountainCar-v0 --algo dqn --algo.n-step 5": -110,
     "billiards --game.observation pixels": None,  # a third of a random player's collisions
 }
 

@@ -116,17 +116,13 @@ def test_the_compiled_actor_gives_torchs_logits_and_values(view, shaping, count)
             {"obs": frames}, torch.zeros(count, 0), torch.zeros(1, count, dtype=torch.bool)
         )
     assert can_compile(network)
-    outputs = CompiledActor(network).outputs({"obs": frames.numpy()})
-    np.testing.assert_allclose(outputs.T, torch.column_stack([logits, values]), atol=2e-5)
+    outputs = np.column_stack(CompiledActor(network)({"obs": frames.numpy()}))
+    np.testing.assert_allclose(outputs, torch.column_stack([logits, values]), atol=2e-5)
 
 
 @pytest.mark.parametrize(
     "other",
     [
-        {"shared": False},
-        {"hidden": (32, 32)},
-        {"hidden": (24,)},
-        {"layer_norm": False},
         {"activation": "tanh"},
         {"memory": "lstm"},
         {"threads": 2},
@@ -140,7 +136,7 @@ def test_a_relu_does_not_hide_that_learning_has_diverged():
     network, given = compiled_network((12, 12, 1), {}, **ACTOR)
     next(network.towers.parameters()).data[0, 0, 0, 0] = torch.nan
     assert network(*given)[1].isnan().all()
-    assert np.isnan(CompiledActor(network).outputs({"obs": given[0]["obs"].numpy()})).all()
+    assert np.isnan(CompiledActor(network)({"obs": given[0]["obs"].numpy()})[1]).all()
 
 
 def test_networks_that_the_compiled_layers_do_not_fit_are_left_to_torch():

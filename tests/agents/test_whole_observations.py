@@ -132,12 +132,32 @@ class Cue(gymnasium.Env):
 )
 def test_a_small_difference_is_learned(table, game, algo):
     cue, settings = partial(Cue, *table), {"epochs": 4, "lr": 0.003} | algo
-    run = quick_train(cue, 1500, game_settings=game, algo_settings=settings)
+    steps = 1500 if game or len(table[0]) == 1 or algo else 5000  # a convolution needs more
+    run = quick_train(cue, steps, game_settings=game, algo_settings=settings)
     assert playfield.evaluate(run.path, cue, game_settings=HERE).mean == 1
     if "network" in algo:
         assert (32, 4, 7, 7) in [array.shape for array in weights(run.path).values()]
 
 
-def test_a_picture_outside_its_space_is_refused_and_not_clipped():
+@pytest.mark.parametrize("read", [(), ("picture",), ("codes",), ("categories",)])
+def test_a_value_outside_its_space_is_refused_and_not_clipped(read):
     with pytest.raises(playfield.PlayfieldError, match=r"values from .* to \d+, and its space"):
-        quick_train(partial(Cue, (12, 15), np.uint8, 9, 1))
+        quick_train(partial(Cue, (12, 15), np.uint8, 9, 1), game_settings={"read": read})
+
+
+@pytest.mark.parametrize(
+    ("space", "reading"),
+    [
+        (spaces.Box(-1, 2, (5, 7), np.int8), "codes"),
+        (spaces.MultiDiscrete(np.full((4, 5, 2), 3)), "codes"),
+        (spaces.MultiBinary((6, 7, 3)), "planes"),
+        (spaces.Box(-9, 9, (2, 6, 7)), "heatmap"),
+    ],
+)
+@pytest.mark.parametrize("network", [{"network": "grid", "channels": (16, 16)}, {}])
+def test_compiled_planes_are_torchs(space, reading, network):
+    space.seed(0)
+    view = view_of(space, read=(reading,), stack=2)
+    (stage,) = Preprocessor(view, NetworkSettings(**network))
+    values = torch.from_numpy(seen(view, np.stack([space.sample() for _ in range(3)]))["obs"])
+    assert np.array_equal(stage.pixels(values).frames, stage(values))

@@ -12,12 +12,20 @@ from playfield.core.settings import supports
 from tests import probes
 from tests.helpers import assert_same_runs, quick_train, rows
 
-PLAIN = {"shared": True, "layer_norm": False, "hidden": "8,5", "optimiser": "adam", "epochs": 3}
+PLAIN = {
+    "activation": "relu",
+    "shared": True,
+    "layer_norm": False,
+    "hidden": "8,5",
+    "optimiser": "adam",
+    "epochs": 3,
+}
 
 
 def train(game, out, **algo_settings):
     settings = PLAIN | {"minibatch": 32, "overlap": False, "clip": 0.05} | algo_settings
-    return quick_train(game, 128, out=out, algo_settings=settings).path
+    as_list = {"defaults": "quick-list"} if game is probes.NestedQuiz else {}
+    return quick_train(game, 128, out=out, algo_settings=settings, **as_list).path
 
 
 class MaskedNumbers(probes.Counter):
@@ -27,8 +35,17 @@ class MaskedNumbers(probes.Counter):
         return np.array([True, False, True])
 
 
-@pytest.mark.parametrize("game", ["cartpole", MaskedNumbers])
-def test_its_gradients_are_autograds(game, monkeypatch):
+@pytest.mark.parametrize(
+    ("game", "network"),
+    [
+        ("cartpole", {}),
+        (MaskedNumbers, {"layer_norm": True, "hidden": "32,16"}),
+        ("Pendulum-v1", {"layer_norm": True, "shared": False, "minibatch": 33}),
+        (probes.MixedQuiz, {"shared": False}),
+        (probes.NestedQuiz, {"layer_norm": True}),
+    ],
+)
+def test_its_gradients_are_autograds(game, network, monkeypatch):
     gradients, calls, real = [], [], kernels.loss_gradient
     monkeypatch.setattr(kernels, "loss_gradient", lambda *a: calls.append(1) or real(*a))
 
@@ -40,7 +57,7 @@ def test_its_gradients_are_autograds(game, monkeypatch):
             parameter.detach().add_(torch.tensor(rng.normal(0, 0.05, parameter.shape)))
 
     monkeypatch.setattr(Optimiser, "apply_gradients", note_and_wander)
-    fused, usual = train(game, "fused", fused=True), train(game, "usual", fused=False)
+    fused, usual = (train(game, f"run-{on}", fused=on, **network) for on in (True, False))
     assert len(calls) == 12
     torch.testing.assert_close(gradients[:12], gradients[12:], atol=1e-4, rtol=1e-3)
     assert float(rows(fused / "metrics.csv")[-1]["clipped"]) > 0
@@ -50,7 +67,7 @@ def test_its_gradients_are_autograds(game, monkeypatch):
 
 
 def test_a_network_that_it_does_not_cover_gets_autograd():
-    runs = (train("cartpole", f"run-{fused}", fused=fused, layer_norm=True) for fused in (1, 0))
+    runs = (train("cartpole", f"run-{fused}", fused=fused, kl_weight=1) for fused in (1, 0))
     assert_same_runs(*runs)
 
 

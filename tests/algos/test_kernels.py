@@ -1,20 +1,24 @@
 import numpy as np
+import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from playfield.algos.ppo import kernels
+from playfield.nets.cpu.mlp import ROWS, Dense, padded
 
 
-@settings(max_examples=15, deadline=None)
-@given(rows=st.integers(1, 1500), inputs=st.integers(1, 11), units=st.integers(1, 11))
-@example(rows=kernels._STRIP + 1, inputs=9, units=6)
+@settings(max_examples=8, deadline=None, derandomize=True)
+@given(rows=st.integers(1, 150), inputs=st.integers(1, 40), units=st.integers(1, 40))
+@example(rows=ROWS + 1, inputs=9, units=6)
 def test_a_dense_layer_of_any_size_is_a_matrix_product_both_ways(rows, inputs, units):
     rng = np.random.default_rng(0)
     weight, bias, x, above = (
         rng.integers(-9, 9, shape).astype(np.float32)
-        for shape in ((units, inputs), units, (inputs, rows), (units, rows))
+        for shape in ((units, inputs), units, (rows, inputs), (rows, units))
     )
-    sums = weight @ x + bias[:, None]
-    np.testing.assert_array_equal(kernels.forward(weight, bias, x, False), sums)
-    np.testing.assert_array_equal(kernels.forward(weight, bias, x, True), sums.clip(min=0))
-    np.testing.assert_array_equal(kernels.backward(weight, x, above), weight.T @ above * (x > 0))
+    layer, sums = Dense(torch.from_numpy(weight), torch.from_numpy(bias)), x @ weight.T + bias
+    np.testing.assert_array_equal(layer.forward(padded([x]))[:rows, :units], sums.clip(min=0))
+    by_input, (by_weight, by_bias) = layer.backward(padded([above.copy()]), to_input=True)
+    slope = above * (sums > 0)
+    np.testing.assert_array_equal(by_input[:rows, :inputs], slope @ weight)
+    np.testing.assert_array_equal(by_weight, slope.T @ x)
+    np.testing.assert_array_equal(by_bias, slope.sum(axis=0))

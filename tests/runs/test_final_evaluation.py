@@ -122,6 +122,7 @@ def test_logged_losses_are_means_over_the_update(monkeypatch):
         return total, parts
 
     monkeypatch.setattr(PPO, "_loss", noted)
-    run = quick_train(Bandit, 64, algo_settings={"epochs": 4, "minibatch": 16, "lr": 0.03})
+    settings = {"epochs": 4, "minibatch": 16, "lr": 0.03, "fused": False, "overlap": False}
+    run = quick_train(Bandit, 64, algo_settings=settings)
     assert np.ptp(entropies) > 0.01
     assert float(rows(run.path / "metrics.csv")[0]["entropy"]) == pytest.approx(np.mean(entropies))

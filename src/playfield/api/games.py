@@ -18,9 +18,11 @@ from playfield.games.names import GameLike, look_up
 from playfield.games.settings import Rules, SelfPlaySettings, TrainingWrappers, ViewSettings
 from playfield.games.transforms.check_inputs import CheckInputs
 from playfield.games.zoo.catalogue import import_pettingzoo
-from playfield.runs.config.resolve import make_game_config
+from playfield.runs.config.general import DEFAULT_MINUTES
+from playfield.runs.config.resolve import make_game_config, resolve_config
 from playfield.runs.config.sources import ConfigSource, merge
 from playfield.runs.presets import preset_sources
+from playfield.runs.summary import describe_setup
 
 log = logging.getLogger("playfield")
 
@@ -126,3 +128,13 @@ def _open_one(
 
 def check(game: GameLike, settings: Mapping[str, Any] | None) -> list[Finding]:
     return check_game(plain_game_config(look_up(game), settings))
+
+
+def default_setup(game: GameLike, settings: Mapping[str, Any] | None) -> list[str]:
+    """What `train` would do with no other flags."""
+    config, game_info = resolve_config(
+        ConfigSource.of({"game": {**(settings or {}), "name": game}}), []
+    )
+    assert config.run.steps is not None
+    limit = f", or as many as fit into {DEFAULT_MINUTES:g} minutes" * config.fits_default_minutes
+    return [*describe_setup(config, game_info), f"Budget: {config.run.steps:,} steps{limit}."]

@@ -47,6 +47,7 @@ def train(
     resume: bool = False,
     config: str | Path | None = None,
     preset: str | None = None,
+    defaults: str | None = None,
     init: str | Path | None = None,
     levels: Sequence[str] | None = None,
     opponents: Sequence[str | Path] | None = None,

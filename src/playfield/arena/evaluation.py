@@ -153,6 +153,7 @@ def _summarise(
     standings, by_seat = np.zeros((2, *own.shape))
     scores, lengths = np.zeros((games, len(spec.objectives))), np.zeros(games, int)
     metrics, truncated = dict.fromkeys(spec.metrics, 0.0), 0
+    info: dict[str, list[float]] = {}
     with suppress(StopPlaying):
         for play_step in play_steps:
             if spec.seats > 1:
@@ -164,6 +165,8 @@ def _summarise(
                 truncated += int(finished.truncated.sum())
                 for name, values in finished.metrics.items():
                     metrics[name] += float(values.reshape(len(numbers), -1)[own[numbers]].sum())
+                for name, values in finished.info.items():
+                    info.setdefault(name, []).extend(values[own[numbers] & ~np.isnan(values)])
     # A server may have closed early, or a person their window.
     if not (played := lengths > 0).any():
         raise NoGameEndedError(f"{spec.name} was closed before any game had ended.")
@@ -187,7 +190,8 @@ def _summarise(
         scores=totals.tolist(),
         lengths=lengths.tolist(),
         truncated=truncated,
-        metrics={name: total / len(lengths) for name, total in metrics.items()},
+        metrics={name: total / len(lengths) for name, total in metrics.items()}
+        | {name: float(np.mean(values)) for name, values in info.items() if values},
         objectives=dict(zip(spec.objectives, means, strict=True)) if len(means) > 1 else {},
     )
 

@@ -13,13 +13,19 @@ def parser() -> Parser:
 
 
 def run(arguments: Namespace) -> Result:
-    from playfield.api.games import check
+    from playfield.api.games import check, default_setup
 
     findings = check(arguments.game, arguments.game_settings)
     passed = all(finding.result != "failed" for finding in findings)
+    setup = default_setup(arguments.game, arguments.game_settings) if passed else []
+    lines = [f"{f.result:<7} {f.check:<8} {f.advice}".rstrip() for f in findings]
     return Result(
-        {"passed": passed, "checks": [dataclasses.asdict(finding) for finding in findings]},
-        "\n".join(f"{f.result:<7} {f.check:<8} {f.advice}".rstrip() for f in findings),
+        {
+            "passed": passed,
+            "checks": [dataclasses.asdict(finding) for finding in findings],
+            "setup": setup,
+        },
+        "\n".join([*lines, *([""] if setup else []), *setup]),
         command("train" if passed else "check", arguments.game, *arguments.section_words),
         status=0 if passed else 1,
     )

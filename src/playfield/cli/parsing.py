@@ -10,6 +10,7 @@ from playfield.core.errors import BadInputError, did_you_mean
 from playfield.core.settings import flag, help_of
 
 _METAVARS = {
+    "defaults": "PACE-KIND",
     "minutes": "M",
     "until": "SCORE",
     "seed": "S",

@@ -27,6 +27,7 @@ from playfield.games.transforms.colours import ColourJitter
 from playfield.games.transforms.encoders import ImageEncoder, encoder_for
 from playfield.games.transforms.episode_stats import EpisodeStats, GrowingTimeLimit
 from playfield.games.transforms.frame_skip import FrameSkipSticky
+from playfield.games.transforms.novelty import NoveltyBonus
 from playfield.games.transforms.rewards import with_reward_wrappers
 from playfield.games.transforms.view import Preprocessed
 
@@ -255,6 +256,8 @@ def with_training_wrappers(
         game = PositionBonus(game, wrappers)
     if wrappers.pixel_bonus:
         game = PixelBonus(game, wrappers, view.layout)
+    if wrappers.novelty_bonus:
+        game = NoveltyBonus(game, wrappers.novelty_bonus)
     if wrappers.colour_jitter:
         game = ColourJitter(game, view.layout)
     return Preprocessed(game, view)

@@ -83,8 +83,8 @@ class ViewSettings:
 
     read: tuple[str, ...] = setting(
         (),
-        "How to read the observation: numbers, rounded, categories, picture, codes, planes or "
-        "heatmap. With several parts, one for each, or PART=HOW.",
+        "How to read the observation: numbers, rounded, categories, entities, picture, codes, "
+        "planes or heatmap. With several parts, one for each, or PART=HOW.",
     )
     layout: Literal["auto", "hwc", "chw"] = setting(
         "auto", "Where the game puts a picture's channels or a grid's planes."
@@ -172,6 +172,9 @@ class TrainingWrappers:
     )
     position_bonus: float = setting(0.0, "Bonus for a rarely reached score; try 0.002.", 0, 1e6)
     pixel_bonus: float = setting(0.0, "Bonus for a rarely seen picture; try 0.002.", 0, 1e6)
+    novelty_bonus: float = setting(
+        0.0, "Bonus for a rarely seen observation, while the game's own rewards are rare.", 0, 1e6
+    )
     bonus_per_level: bool = setting(False, "Count visits for each level apart.")
     short_life: int = setting(
         0, "End games at this many steps at first. Each time adds 15 and half the return.", 0, 10**9

@@ -13,23 +13,32 @@ from playfield.nets.cpu.llvm_gemm import LANES
 from playfield.nets.padding import covered_side
 from playfield.nets.settings import TorsoSettings
 
-CHANNELS = {"small": (16, 32), "nature": (32, 64, 64), "impala": (16, 32, 32), "board": (32, 8)}
-HIDDEN = {"small": (256,), "nature": (512,), "impala": (256,), "board": (128, 128)}
 # The size and stride of each convolution.
 _KERNELS = {"small": ((4, 2), (4, 2)), "nature": ((8, 4), (4, 2), (3, 1))}
 # Torch's threads spin for milliseconds after each operation, which would slow a shorter job.
 _PRODUCTS_WORTH_A_THREAD = 2e8
 
 
+def _kernels(settings: TorsoSettings) -> tuple[tuple[int, int], ...]:
+    """Of a network that is a plain stack of unpadded convolutions."""
+    if settings.network == "grid":
+        return ((3, 1),) * len(settings.filters)
+    return _KERNELS.get(settings.network, ())
+
+
+def grid_margin(settings: TorsoSettings) -> int:
+    """The cells of padding around a grid, so that each of its own is the centre of a feature."""
+    return len(_kernels(settings)) if settings.network == "grid" else 0
+
+
 def reads_pixels(settings: TorsoSettings) -> bool:
     """Whether its convolutions can run as compiled layers."""
-    widths = settings.channels or CHANNELS[settings.network]
-    return settings.network in _KERNELS and not any(wide % LANES for wide in widths)
+    return bool(_kernels(settings)) and not any(wide % LANES for wide in settings.filters)
 
 
 def padded_shape(shape: tuple[int, ...], settings: TorsoSettings) -> tuple[int, ...]:
     """Of the pictures [C, H, W] that the convolutions take."""
-    kernels = _KERNELS.get(settings.network, ()) if settings.pad else ()
+    kernels = _kernels(settings) if settings.pad else ()
     return shape[0], *(covered_side(side, kernels) for side in shape[1:])
 
 
@@ -56,7 +65,7 @@ class FoldedConv2d(nn.Conv2d):
 
     def forward(self, images: Tensor) -> Tensor:
         stride = self.stride[1]
-        if not images.requires_grad or images.shape[3] % stride:
+        if stride == 1 or not images.requires_grad or images.shape[3] % stride:
             return super().forward(images)
 
         def fold(x: Tensor) -> Tensor:
@@ -108,7 +117,7 @@ class CNN(nn.Module):
         channels, *sides = shape
         layers: list[nn.Module] = []
         self._products = 0
-        for stage, wide in enumerate(settings.channels or CHANNELS[name]):
+        for stage, wide in enumerate(settings.filters):
             if name == "impala":
                 layers += [nn.Conv2d(channels, wide, 3, padding=1), nn.MaxPool2d(3, 2, padding=1)]
                 layers += [_Residual(wide), _Residual(wide)]
@@ -120,7 +129,7 @@ class CNN(nn.Module):
                     nn.ReLU(inplace=True),
                 ]
             else:
-                size, stride = _KERNELS[name][stage]
+                size, stride = _kernels(settings)[stage]
                 layers += [FoldedConv2d(channels, wide, size, stride), nn.ReLU(inplace=True)]
                 sides = [(side - size) // stride + 1 for side in sides]
                 self._products += sides[0] * sides[1] * size**2 * channels * wide
@@ -135,6 +144,10 @@ class CNN(nn.Module):
         self.size = channels * (len(self.waves.basis) if self.waves else sides[0] * sides[1])
 
     @property
+    def basis(self) -> Tensor | None:
+        return self.waves.basis if self.waves else None
+
+    @property
     def convolutions(self) -> list[nn.Conv2d]:
         return [layer for layer in self.layers if isinstance(layer, nn.Conv2d)]
 
@@ -142,9 +155,9 @@ class CNN(nn.Module):
         if isinstance(images, Pixels) and not self._keeps_threads_busy(len(images.frames)):
             images = on_cpu(images, torch.float32)
         if isinstance(images, Pixels):
-            features = features_of(images, self.convolutions, self.threads)
-        else:  # no copy, as channels are last in memory
-            features = self.layers(images).permute(0, 2, 3, 1).flatten(1)
+            return features_of(images, self.convolutions, self.basis, self.threads)
+        # No copy, as channels are last in memory.
+        features: Tensor = self.layers(images).permute(0, 2, 3, 1).flatten(1)
         return self.waves.forward(features) if self.waves else features
 
     def _keeps_threads_busy(self, images: int) -> bool:

@@ -17,10 +17,14 @@ IMPOSSIBLE = -1e30
 _NOISE_MARGIN = 1e-7
 
 
+def standard_normal(uniform: Tensor) -> Tensor:
+    return 2**0.5 * torch.erfinv(2 * uniform.clamp(_NOISE_MARGIN, 1 - _NOISE_MARGIN) - 1)
+
+
 class ActionDistribution(nn.Module):
     def __init__(self, layout: ActionLayout, std: float = 1.0) -> None:
         super().__init__()
-        self._layout = layout
+        self.layout = layout
         self._choices, self._options = len(layout.sizes), int(layout.sizes.max(initial=0))
         self._continuous = len(layout.low)
         self.size = layout.choices + self._continuous
@@ -40,10 +44,10 @@ class ActionDistribution(nn.Module):
 
     def log_probs(self, outputs: Tensor, legal: Tensor | None) -> Tensor:
         """[n, choices, options], from a network's outputs [n, size]."""
-        logits = outputs[:, : self._layout.choices]
+        logits = outputs[:, : self.layout.choices]
         if legal is not None:
             logits = logits.masked_fill(~legal, IMPOSSIBLE)
-        if len(self.columns) != self._layout.choices:
+        if len(self.columns) != self.layout.choices:
             logits = nn.functional.pad(logits, (0, 1), value=IMPOSSIBLE)[:, self.columns]
         # With the options on the middle axis, torch vectorises over the batch: for the few options
         # that most games have, that is several times quicker.
@@ -67,11 +71,10 @@ class ActionDistribution(nn.Module):
                 target = noise[:, : self._choices, None] * below[..., -1:]
                 drawn.append((below < target).sum(dim=2).float())
         if self._continuous:
-            values = outputs[:, self._layout.choices :]
+            values = outputs[:, self.layout.choices :]
             if noise is not None:
-                uniform = noise[:, self._choices :].clamp(_NOISE_MARGIN, 1 - _NOISE_MARGIN)
-                std = self.log_deviation.exp() * (2 * temperature) ** 0.5
-                values = values + std * torch.erfinv(2 * uniform - 1)
+                std = self.log_deviation.exp() * temperature**0.5
+                values = values + std * standard_normal(noise[:, self._choices :])
             drawn.append(values)
         return torch.cat(drawn, dim=1)
 
@@ -86,7 +89,7 @@ class ActionDistribution(nn.Module):
             log_prob = log_probs.gather(2, chosen).sum(dim=(1, 2))
             entropy = -(log_probs.exp() * log_probs).sum(dim=(1, 2))
         if self._continuous:
-            miss = unscaled_action[:, self._choices :] - outputs[:, self._layout.choices :]
+            miss = unscaled_action[:, self._choices :] - outputs[:, self.layout.choices :]
             spread = (self.log_deviation + 0.5 * math.log(2 * math.pi)).sum()
             distance = (miss * (-self.log_deviation).exp()).square().sum(dim=1)
             log_prob = log_prob - 0.5 * distance - spread
@@ -100,13 +103,13 @@ class ActionDistribution(nn.Module):
             old, new = self.log_probs(before, legal), self.log_probs(now, legal)
             total = (old.exp() * (old - new)).sum(dim=(1, 2))
         if self._continuous:
-            moved = (now - before)[:, self._layout.choices :] / self.log_deviation.detach().exp()
+            moved = (now - before)[:, self.layout.choices :] / self.log_deviation.detach().exp()
             total = total + 0.5 * moved.square().sum(dim=1)
         return total
 
     def to_actions(self, unscaled_action: np.ndarray) -> np.ndarray:
         """Rows that the game accepts."""
-        layout = self._layout
+        layout = self.layout
         actions = unscaled_action.astype(layout.dtype)
         if self._continuous:
             centre, radius = self.centre_and_radius

@@ -80,7 +80,7 @@ class FlatNetwork:
         ):
             return None
         values = self._floats(name, self.reference[name])
-        exact = self.view.readings.get(name) in ("numbers", "heatmap")
+        exact = self.view.readings.get(name) in ("numbers", "heatmap", "entities")
         origin = values[0] * exact  # so that what never changes has no variance at all
         variance = (values - origin).var(axis=0)
         variance = variance if values.ndim == 2 else variance.mean()

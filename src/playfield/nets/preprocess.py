@@ -5,7 +5,6 @@ they are saved with it and change only when a learner calls `observe`.
 """
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -19,8 +18,9 @@ from playfield.core.game import Arrays
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.readings import GRIDS, code_range, grid_axes
 from playfield.games.transforms.view import View
-from playfield.nets.cnn import padded_shape
+from playfield.nets.cnn import grid_margin, padded_shape
 from playfield.nets.cpu import frame_diff
+from playfield.nets.cpu.planes import spread_planes
 from playfield.nets.precision import MixedPrecisionModule
 from playfield.nets.settings import TorsoSettings
 
@@ -160,10 +160,10 @@ class FrameDiff(InputStage):
 class BoardPlanes(InputStage):
     """A grid, which the view gave as a list of numbers, with its planes first."""
 
-    def __init__(self, view: View, name: str, pad: Callable[[Shape], Shape]) -> None:
+    def __init__(self, view: View, name: str, network: TorsoSettings | None) -> None:
         super().__init__()
         source, settings, reading = view.sources[name], view.settings, view.readings[name]
-        self._source = source.shape or ()
+        self._source, (self._count,) = source.shape or (), view.parts[name].shape or (0,)
         self._axes = grid_axes(self._source, settings.layout)
         *planes, height, width = (self._source[axis] for axis in self._axes)
         standardised = reading == "heatmap"
@@ -171,30 +171,99 @@ class BoardPlanes(InputStage):
         low, count = code_range(source) if reading == "codes" else (0, 1)
         codes = torch.arange(low, low + count, device="cpu")[:, None, None]
         self.codes = nn.Buffer(codes, persistent=False) if reading == "codes" else None
-        self.shape = pad((settings.frames * math.prod(planes) * count, height, width))
+        self._margin = margin = grid_margin(network) if network else 0
+        # Beyond the edge no code is set, but other planes need one more to tell it from empty.
+        self._marks_inside = margin > 0 and reading != "codes"
+        depth = settings.frames * math.prod(planes) * count + self._marks_inside
+        self.shape = _padded_shape((depth, height + 2 * margin, width + 2 * margin), network)
+
+    def _laid_out(self, values: Tensor) -> Tensor:
+        grids = torch.unflatten(values, 1, (-1, *self._source))
+        return grids.permute(0, 1, *(axis + 2 for axis in self._axes)).flatten(1, -3)
+
+    def _framed(self, planes: Tensor) -> Tensor:
+        if self._marks_inside:
+            planes = torch.cat([planes, torch.ones_like(planes[:, :1])], dim=1)
+        return self.padded(
+            nn.functional.pad(planes, (self._margin,) * 4) if self._margin else planes
+        )
 
     def forward(self, values: Tensor) -> Tensor:
-        values = self.numbers.forward(values) if self.numbers else values
-        grids = torch.unflatten(values, 1, (-1, *self._source))
-        planes = grids.permute(0, 1, *(axis + 2 for axis in self._axes)).flatten(1, -3)
+        planes = self._laid_out(self.numbers.forward(values) if self.numbers else values)
         if self.codes is not None:
-            planes = (planes[:, :, None] == self.codes).flatten(1, 2).float()
-        return self.padded(planes).contiguous(memory_format=torch.channels_last)
+            planes = (planes[:, :, None] == self.codes).flatten(1, 2)
+        return self._framed(planes.float()).contiguous(memory_format=torch.channels_last)
+
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Where each value goes (for a code, in its first plane), blank planes, and zeros."""
+        numbered = self._laid_out(torch.arange(2, self._count + 2)[None])
+        if self.codes is not None:
+            numbered = (numbered[:, :, None] * (self.codes == self.codes[0])).flatten(1, 2)
+        cells = self._framed(numbered).flatten().numpy()
+        places = np.argsort(cells, kind="stable")[-self._count :]
+        return places, (cells == 1).astype(np.float32), np.zeros(self.shape, np.float32)
+
+    def pixels(self, values: Tensor) -> frame_diff.Pixels:
+        values = self.numbers.forward(values) if self.numbers else values
+        (places, blank, mean), codes = self._cells, np.zeros(0, np.int64)
+        codes = codes if self.codes is None else self.codes.flatten().numpy()
+        planes = spread_planes(values.contiguous().numpy(), places, blank, codes, mean[0].size)
+        return frame_diff.Pixels(planes.reshape(-1, *self.shape), mean, 1.0)
 
     def observe(self, values: np.ndarray) -> None:
         if self.numbers:
             self.numbers.observe(values)
 
 
-def input_for(view: View, name: str, pad: Callable[[Shape], Shape]) -> InputStage:
+class EntityTable(InputStage):
+    """[rows, 2 * columns]: each value by its own statistics, then by those of its column, which
+    make the rows comparable. The first row, often the player's own, is left out of the latter."""
+
+    def __init__(self, view: View, name: str) -> None:
+        super().__init__()
+        rows, columns = view.sources[name].shape or ()
+        self._source, self._normalise = (
+            (view.settings.frames, rows, columns),
+            view.settings.normalise,
+        )
+        self.numbers = RunningNorm(view.parts[name], self._normalise)
+        self.shape = (rows, 2 * view.settings.frames * columns)
+
+    def _table(self, values: Tensor) -> Tensor:
+        return torch.unflatten(values, -1, self._source).transpose(-3, -2).flatten(-2)
+
+    def forward(self, values: Tensor) -> Tensor:
+        by_cell = by_column = self._table(self.numbers.forward(values))
+        if self._normalise:
+            means, scales = self._table(self.numbers.mean)[1:], self._table(self.numbers.scale)[1:]
+            mean = means.mean(dim=0)
+            scale = (scales**-2 + (means - mean).square()).mean(dim=0).rsqrt()
+            others = ((self._table(values)[:, 1:] - mean) * scale).clamp(
+                -CLIP_DEVIATIONS, CLIP_DEVIATIONS
+            )
+            by_column = torch.cat([by_cell[:, :1], others.float()], dim=1)
+        return torch.cat([by_cell, by_column], dim=2)
+
+    def observe(self, values: np.ndarray) -> None:
+        self.numbers.observe(values)
+
+
+def _padded_shape(shape: Shape, network: TorsoSettings | None) -> Shape:
+    return padded_shape(shape, network) if network else shape
+
+
+def input_for(view: View, name: str, network: TorsoSettings | None) -> InputStage:
     part, settings, reading = view.parts[name], view.settings, view.readings.get(name, "rounded")
     if isinstance(part, spaces.MultiDiscrete):
         return OneHot(part.nvec)
     if reading in GRIDS:
-        return BoardPlanes(view, name, pad)
+        return BoardPlanes(view, name, network)
+    if reading == "entities":
+        return EntityTable(view, name)
     if len(part.shape or ()) == 1:
         return RunningNorm(part, settings.normalise, rounded=reading != "numbers")
-    shape = pad(part.shape or ())
+    shape = _padded_shape(part.shape or (), network)
     if settings.pixels == "motion":
         return FrameDiff(shape, settings)
     if settings.pixels == "unit":
@@ -212,11 +281,7 @@ class Preprocessor(nn.ModuleList):
 
     def __init__(self, view: View, network: TorsoSettings | None) -> None:
         """`network` is None for the user's own."""
-
-        def pad(shape: Shape) -> Shape:
-            return padded_shape(shape, network) if network else shape
-
-        stages = {name: input_for(view, name, pad) for name in view.parts}
+        stages = {name: input_for(view, name, network) for name in view.parts}
         super().__init__(stages.values())
         self._stages = stages
         self.shapes = {name: stage.shape for name, stage in stages.items()}
@@ -224,7 +289,7 @@ class Preprocessor(nn.ModuleList):
     def forward(self, obs: dict[str, Tensor]) -> dict[str, Any]:
         return {
             name: stage.pixels(obs[name])
-            if self.keeps_bytes and isinstance(stage, ScaledImage | FrameDiff)
+            if self.keeps_bytes and isinstance(stage, ScaledImage | FrameDiff | BoardPlanes)
             else stage.forward(obs[name])
             for name, stage in self._stages.items()
         }

@@ -7,6 +7,15 @@ from playfield.core.errors import BadInputError
 from playfield.core.settings import setting
 
 _MOST_LAYERS = 32
+_CHANNELS = {
+    "small": (16, 32),
+    "nature": (32, 64, 64),
+    "impala": (16, 32, 32),
+    "board": (32, 8),
+    "grid": (16,),
+}
+_HIDDEN = {"small": (256,), "nature": (512,), "impala": (256,), "board": (128, 128), "grid": (128,)}
+_HIDDEN_WITHOUT_PICTURES = (64, 64)
 # For the settings whose defaults differ between learners.
 BINS_HELP = "Continuous actions are cut into this many levels."
 DUELING_HELP = "Learn each state's value apart from its actions' advantages."
@@ -18,10 +27,10 @@ NOISY_HELP = "Explore through learned noise on the last layer's weights."
 
 @dataclass(frozen=True, kw_only=True)
 class TorsoSettings:
-    network: Literal["small", "nature", "impala", "board"] = setting(
+    network: Literal["small", "nature", "impala", "board", "grid"] = setting(
         "small",
         "The convolutions that read pictures: ours, the DQN paper's, or IMPALA's. "
-        "board reads grids that are too small to be pictures.",
+        "grid and board read grids that are too small to be pictures.",
     )
     channels: tuple[int, ...] = setting(
         (), "Channels of each convolution stage. Empty keeps the named network's own.", 1, 4096
@@ -61,6 +70,13 @@ class TorsoSettings:
                 f"The {self.network} network has {stages} convolutions, so --algo.channels takes "
                 f"{stages} numbers."
             )
+
+    @property
+    def filters(self) -> tuple[int, ...]:
+        return self.channels or _CHANNELS[self.network]
+
+    def widths(self, convolved: bool) -> tuple[int, ...]:
+        return self.hidden or (_HIDDEN[self.network] if convolved else _HIDDEN_WITHOUT_PICTURES)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,19 +8,24 @@ import torch
 from torch import Tensor, nn
 
 from playfield.core.errors import BadInputError
-from playfield.nets.cnn import CNN, HIDDEN
+from playfield.nets.cnn import CNN
 from playfield.nets.precision import MixedPrecisionModule
+from playfield.nets.sets import SetEncoder
 from playfield.nets.settings import TorsoSettings
 
 Shapes = dict[str, tuple[int, ...]]
 OwnNetwork = nn.Module | Callable[[Any], nn.Module]
 """The user's module, or a function from the shape (or dict of shapes) of its input to one."""
 
-_HIDDEN_WITHOUT_PICTURES = (64, 64)
-
 
 def _unwrap(by_part: dict[str, Any]) -> Any:
     return by_part if len(by_part) > 1 else next(iter(by_part.values()))
+
+
+def _reader(shape: tuple[int, ...], settings: TorsoSettings) -> CNN | SetEncoder | nn.Identity:
+    if len(shape) == 3:
+        return CNN(shape, settings)
+    return SetEncoder(shape) if len(shape) == 2 else nn.Identity()
 
 
 class DefaultEncoder(MixedPrecisionModule):
@@ -28,15 +33,12 @@ class DefaultEncoder(MixedPrecisionModule):
 
     def __init__(self, shapes: Shapes, settings: TorsoSettings) -> None:
         super().__init__()
-        readers = [
-            CNN(shape, settings) if len(shape) == 3 else nn.Identity() for shape in shapes.values()
-        ]
+        readers = [_reader(shape, settings) for shape in shapes.values()]
         images = [reader for reader in readers if isinstance(reader, CNN)]
-        self.size = sum(reader.size for reader in images)
+        self.size = sum(reader.size for reader in readers if not isinstance(reader, nn.Identity))
         self.size += sum(shape[0] for shape in shapes.values() if len(shape) == 1)
         layers: list[nn.Module] = []
-        usual = HIDDEN[settings.network] if images else _HIDDEN_WITHOUT_PICTURES
-        for width in settings.hidden or usual:
+        for width in settings.widths(convolved=bool(images)):
             layers.append(nn.Linear(self.size, width))
             layers.append(nn.LayerNorm(width) if settings.layer_norm else nn.Identity())
             layers.append(nn.ReLU() if settings.activation == "relu" else nn.Tanh())

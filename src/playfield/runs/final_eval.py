@@ -31,8 +31,8 @@ from playfield.runs.stats import RunStats
 _TO_REPORT, _TO_EACH_RULE, _TO_RANDOM_PLAY = 0.025, 0.01, 0.005
 _FEWEST_GAMES, _MOST_GAMES = 5, 200
 _GAMES_TO_CONFIRM = 30
-# A greedy agent can repeat one useless action until the time limit, so its trial is cut short.
-_LONGER_THAN_SAMPLING = 4
+# A greedy agent can repeat one useless action until the time limit, so trial games are cut short.
+_LONGER_THAN_IN_TRAINING = 4
 _SHORTEST_CUT = 1000
 
 
@@ -60,25 +60,27 @@ class Evaluator:
     def with_better_rule(self, policy: Any) -> Any:
         """`policy`, greedy or sampling, unless the user has chosen."""
         usual = getattr(self._config.algo_settings, "greedy", None)
-        if (
-            not self._config.run.choose_rule
-            or usual is None
-            or callable(ALGOS[self._config.algo].learner)
-        ):
+        is_own = callable(ALGOS[self._config.algo].learner)
+        count = self._count(_TO_EACH_RULE)
+        cut = max(_SHORTEST_CUT, _LONGER_THAN_IN_TRAINING * int(self._length))
+        if self._length == self._steps:  # no game ended in training, so there may be no end
+            cut = max(_SHORTEST_CUT, int(_TO_EACH_RULE * self._steps / count))
+        if not self._config.run.choose_rule or usual is None or is_own:
+            if self._count(_TO_REPORT) > _FEWEST_GAMES:
+                self._expect(self._play(policy, _FEWEST_GAMES, "length", cut), cut)
             return policy
         greedy, sampling = replace(policy, greedy=True), replace(policy, greedy=False)
-        count = self._count(_TO_EACH_RULE)
-        # A game that no copy ended in training may have no end.
-        endless = max(_SHORTEST_CUT, int(_TO_EACH_RULE * self._steps / count))
-        cut = endless if self._length == self._steps else None
-        sampled = self._play(sampling, count, "rule", cut)
-        cut = cut or max(_SHORTEST_CUT, _LONGER_THAN_SAMPLING * int(sampled.lengths.max()))
-        chosen = self._play(greedy, count, "rule", cut)
+        sampled, chosen = (self._play(each, count, "rule", cut) for each in (sampling, greedy))
         lead = chosen.scores.mean() - sampled.scores.mean()
         stalls = chosen.lengths.max() >= cut > sampled.lengths.max()
         is_greedy = lead > 0 or (lead == 0 and usual and not stalls)
-        self._length = float((chosen if is_greedy else sampled).lengths.mean())
+        self._expect(chosen if is_greedy else sampled, cut)
         return greedy if is_greedy else sampling
+
+    def _expect(self, games: _Games, cut: int) -> None:
+        """The saved agent's games can be far longer than those of training, with their noise."""
+        longest = max(cut, self._game.spec.max_steps)
+        self._length = float(np.where(games.lengths < cut, games.lengths, longest).mean())
 
     def surely_averages(self, policy: Policy, target: float) -> bool:
         """Whether the whole interval of its mean lies at or above `target`."""

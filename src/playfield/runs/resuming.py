@@ -12,7 +12,6 @@ from playfield.core.learner import Learner
 from playfield.core.settings import flag
 from playfield.core.state import Tree
 from playfield.core.storage import write_bytes
-from playfield.games.names import is_own_game
 from playfield.policies.agent_file import AgentFile
 from playfield.runs.config.config import Config
 from playfield.runs.config.sources import ConfigSource, read_config
@@ -72,7 +71,8 @@ def find_resume_point(run: Path, config: Config, spec: GameSpec) -> ResumePoint 
         resume_point = ResumePoint(checkpoints, path, loop_state, state["learner"])
     stored = read_config(run / folder.CONFIG)
     edited = [] if code is None else changed_files(code, fingerprint(config))
-    _check_game(run, str(stored.game["name"]), config.game_config.game.name, edited)
+    if config.game_config.game.family == "user":
+        _check_game(run, str(stored.game["name"]), config.game_config.game.name, edited)
     _check_spaces(run, spec)
     _check_budget(run, stored, config, loop_state.stats)
     if edited:
@@ -86,7 +86,7 @@ def find_resume_point(run: Path, config: Config, spec: GameSpec) -> ResumePoint 
 
 def _check_game(run: Path, before: str, now: str, edited: list[str]) -> None:
     """A game of the user's own may have been moved or edited, but not swapped for another."""
-    if before == now or not is_own_game(now):
+    if before == now:
         return
     (old_file, _, old_name), (new_file, _, new_name) = before.rpartition(":"), now.rpartition(":")
     if old_file.lower().endswith(".py") and new_file.lower().endswith(".py"):

@@ -19,6 +19,7 @@ from playfield.policies.agent_file import AGENT, AgentFile
 from playfield.policies.loading import load_policy
 from playfield.runs.agent_paths import find_agent_file
 from playfield.runs.config.config import Config
+from playfield.runs.config.general import DEFAULT_MINUTES
 from playfield.runs.config.resolve import resolve_config
 from playfield.runs.config.sources import ConfigSource
 from playfield.runs.final_eval import Evaluator
@@ -31,7 +32,8 @@ from playfield.runs.stats import RunStats
 from playfield.runs.store import folder
 from playfield.runs.store.checkpoints import Checkpoints
 from playfield.runs.store.logs import check_tensorboard
-from playfield.runs.time_budget import fit_budget
+from playfield.runs.summary import describe_setup
+from playfield.runs.time_budget import cap_budget, fit_budget
 
 if TYPE_CHECKING:
     from playfield.nets.torso import OwnNetwork
@@ -70,7 +72,11 @@ class TrainingSession:
         self._learning = held.enter_context(ExitStack())
         files = [path for path in (existing and existing / folder.CONFIG, request.config) if path]
         self._config, self._game_info = resolve_config(
-            request.flags, files, trust_code=request.trust_code, resuming=bool(existing)
+            request.flags,
+            files,
+            trust_code=request.trust_code,
+            resuming=bool(existing),
+            own_network=request.network is not None,
         )
         if self._config.run.tensorboard:
             check_tensorboard()
@@ -194,6 +200,9 @@ class TrainingSession:
         if run.budget is None and self._minutes:
             steps, self._minutes = fit_budget(learner, self._minutes)
             self._config = self._config.with_run(steps=steps)
+        elif config.fits_default_minutes and run.steps and config.algo != "tamer":
+            steps = cap_budget(learner, run.steps, DEFAULT_MINUTES)
+            self._config = self._config.with_run(steps=steps)
         return learner
 
     def _build(self, context: Context) -> Learner:
@@ -239,3 +248,6 @@ class TrainingSession:
             f"{config.game_config.game.name} in {path}: {budget:,} {counted.replace('_', ' ')}, "
             f"seed {config.run.seed}, {cores} core{'s' * (cores > 1)}, device {config.device}."
         )
+        if not steps:
+            for line in describe_setup(config, self._game_info, self._request.network is not None):
+                log.info("  %s", line)

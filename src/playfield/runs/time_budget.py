@@ -9,6 +9,7 @@ log = logging.getLogger("playfield")
 
 _TRIAL_SHARE = 0.05
 _LONGEST_TRIAL_SECONDS = 10.0
+_TRIAL_SECONDS_FOR_A_CAP = 3.0
 _FITTED_SHARE = 0.92  # speed drifts as games get longer
 
 
@@ -17,9 +18,19 @@ def fit_budget(learner: Learner, minutes: float) -> tuple[int, float]:
 
     The trial is undone, so that the budget in config.toml repeats the run.
     """
+    trial_seconds = min(_LONGEST_TRIAL_SECONDS, 60 * minutes * _TRIAL_SHARE)
+    return _fit(learner, minutes, trial_seconds)
+
+
+def cap_budget(learner: Learner, steps: int, minutes: float) -> int:
+    """`steps`, or a round number that fits into `minutes` if they would take longer."""
+    fitted, _ = _fit(learner, minutes, _TRIAL_SECONDS_FOR_A_CAP)
+    return min(steps, int(float(f"{fitted:.2g}")))
+
+
+def _fit(learner: Learner, minutes: float, trial_seconds: float) -> tuple[int, float]:
     state, began = learner.state(), time.monotonic()
     warm_up_steps, warm_up_seconds = _until_it_learns(learner, 30 * minutes)
-    trial_seconds = min(_LONGEST_TRIAL_SECONDS, 60 * minutes * _TRIAL_SHARE)
     steps, start = 0, time.monotonic()
     while not steps or time.monotonic() - start < trial_seconds:
         steps += learner.advance(0.0).steps

@@ -91,3 +91,12 @@ def test_ever_new_names_stop_at_the_limit():
 
     logged = rows(quick_train(Chatty, 512).path / "episodes.csv")
     assert sum(name.startswith("item") for name in logged[-1]) == limits.INFO_METRICS
+
+
+def test_eval_gives_their_means_over_the_games_that_had_them():
+    options = {"episodes": 200, "seed": 0, "game_settings": {"workers": 0}}
+    assert playfield.evaluate("random", Orchard, **options).metrics == {
+        "apples": 3,
+        "info_score": 30,
+    }
+    assert list(playfield.evaluate("random", Lucky, **options).metrics.values()) == [7]

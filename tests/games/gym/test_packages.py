@@ -8,7 +8,7 @@ import pytest
 
 import playfield
 from playfield.games.gym.packages import PACKAGES, package_of
-from tests.helpers import HERE
+from tests.helpers import HERE, quick_train
 
 FLAPPY = """
 import gymnasium
@@ -103,3 +103,10 @@ def test_no_pattern_claims_one_of_gymnasiums_own_ids():
 def test_an_unknown_id_is_shown_with_its_module(cli):
     assert "my_package:Dragon-v2" in cli("train", "Dragon-v2").err
     assert "Did you mean FlappyBird-v0" in cli("train", "flappybird").err
+
+
+def test_a_run_does_not_go_on_with_another_id_of_the_same_spaces(install):
+    install("flappy_bird_gymnasium", FLAPPY + FLAPPY.replace("-v0", "-v1"))
+    run = quick_train("FlappyBird-v0", 64).path
+    with pytest.raises(playfield.PlayfieldError, match="cannot go on with FlappyBird-v1"):
+        playfield.resume(run, game="FlappyBird-v1", steps=128)

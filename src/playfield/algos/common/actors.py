@@ -72,22 +72,22 @@ class SamplingActor(Actor):
         self._network, self._sampler = network, self.remember("sampler", sampler)
 
     def begin_rollout(self, length: int, done: float) -> None:
-        self._uniforms = iter(self._sampler.draw(length, done))
+        self._noise = iter(self._sampler.draw(length, done))
 
     def act(self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray) -> Choice:
-        action, value, outputs = self._sample(obs, legal, fresh, next(self._uniforms))
+        action, value, outputs = self._sample(obs, legal, fresh, next(self._noise))
         if not np.isfinite(outputs).all():
             raise diverged()
         return Choice(action, self._network.distribution.to_actions(action), value, outputs)
 
     @torch.no_grad()
     def _sample(
-        self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray, uniform: np.ndarray
+        self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray, noise: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         outputs, value = self._outputs(obs, fresh)
         mask = None if legal is None else torch.from_numpy(legal).to(self._device)
-        noise = torch.from_numpy(uniform).to(self._device)
-        action = self._network.distribution.sample(outputs, mask, noise)
+        uniform = torch.from_numpy(noise).to(self._device)
+        action = self._network.distribution.sample(outputs, mask, uniform)
         return action.cpu().numpy(), value.cpu().numpy(), outputs.cpu().numpy()
 
     def value(

@@ -47,6 +47,22 @@ class Rollout:
     moved: np.ndarray
     log_prob: np.ndarray | None = None
 
+    def check_fits(self, runner: EnvRunner) -> None:
+        """For one that was read from a checkpoint."""
+        rows = (len(self.moved), len(runner.fresh))
+        flags = self.fresh, self.terminated, self.truncated, self.moved
+        pairs = [(self.obs[name], now) for name, now in runner.obs.items()]
+        if self.legal is not None or runner.legal is not None:
+            pairs.append((cast(Any, self.legal), cast(Any, runner.legal)))
+        optional = (x for x in (self.outputs, self.log_prob) if x is not None)
+        others = self.memory, self.action, self.value, self.next_value, self.reward, *optional
+        if not (
+            all(x.shape == rows and x.dtype == bool for x in flags)
+            and all(x.shape == (rows[0], *now.shape) for x, now in pairs)
+            and all(x.shape[:2] == rows for x in others)
+        ):
+            raise ValueError("its rollout does not fit the game")
+
 
 class RolloutBuffer:
     """Gathers a rollout, a step at a time."""
@@ -131,6 +147,8 @@ class OnPolicyLoop(ActorLearnerLoop[AnyNetwork]):
 
     def restore(self, state: Tree) -> str | None:
         self._pending = state["pending"] and Rollout(**state["pending"])
+        if self._pending:
+            self._pending.check_fits(self.runner)
         return super().restore(state)
 
 

@@ -1,14 +1,13 @@
-"""PPO on a small dense network without autograd, whose dispatch costs more than the sums.
+"""PPO's acting and its update in compiled code, for the networks that it supports.
 
 The weights stay torch's own, so saving, the optimiser and the agent file are the usual ones.
 """
 
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from playfield.algos.common.actors import SamplingActor
 from playfield.algos.common.on_policy import Rollout, minibatches
@@ -19,30 +18,40 @@ from playfield.algos.ppo.batch import Batch
 from playfield.algos.ppo.settings import PPOSettings
 from playfield.core.game import Arrays
 from playfield.core.settings import supports
-from playfield.games.transforms.view import View
 from playfield.nets.actor_critic import ActorCritic
+from playfield.nets.cpu import mlp
 from playfield.nets.cpu.actor import CompiledActor, can_compile
-from playfield.nets.distribution import IMPOSSIBLE
-from playfield.nets.preprocess import RunningNorm
+from playfield.nets.distribution import standard_normal
 
 _OUTSIDE_THE_UPDATE = (
     *OptimSettings.__dataclass_fields__,
     *("lam", "advantage_floor", "normalise_reward", "persistence", "greedy", "temperature"),
 )
-_UNUSED_BY_A_DENSE_NETWORK = ("network", "channels", "pad", "waves", "memory_size", "deviation")
+_OF_NO_EFFECT = ("network", "channels", "pad", "waves", "memory_size", "centre_offset")
+_SUPPORTED = (
+    "hidden",
+    "layer_norm",
+    "shared",
+    "deviation",
+    "epochs",
+    "clip",
+    "entropy",
+    "value_weight",
+)
+# The whole rollout is kept as the first layer's input.
+_MOST_INPUTS = 2048
+_NO_MASK = np.zeros((0, 0), bool)
 
 
-def can_fuse(settings: PPOSettings, network: ActorCritic, view: View) -> bool:
-    free = ("hidden", "epochs", "clip", "entropy", "value_weight", "centre_offset")
+def can_fuse(settings: PPOSettings, network: ActorCritic) -> bool:
+    shapes = network.inputs.shapes.values()
     return (
         supports(
             settings,
             PPOSettings,
-            (*free, *_OUTSIDE_THE_UPDATE, *_UNUSED_BY_A_DENSE_NETWORK),
+            (*_SUPPORTED, *_OUTSIDE_THE_UPDATE, *_OF_NO_EFFECT),
             fused=True,
-            shared=True,
             activation="relu",
-            layer_norm=False,
             memory="none",
             centre=False,
             policy_gain=1,
@@ -51,129 +60,106 @@ def can_fuse(settings: PPOSettings, network: ActorCritic, view: View) -> bool:
             kl_weight=0,
             precondition=False,
         )
-        and [type(stage) for stage in network.inputs] == [RunningNorm]
-        and view.settings.normalise
-        and _is_one_choice(view)
-        and (network.device.type, network.is_own) == ("cpu", False)
+        and can_compile(network)
+        and all(len(shape) == 1 for shape in shapes)
+        and sum(shape[0] for shape in shapes) <= _MOST_INPUTS
     )
 
 
-def quickest_actor(settings: PPOSettings, network: ActorCritic, view: View) -> type[SamplingActor]:
-    if can_compile(network) and _is_one_choice(view):
-        return _ImageActor
-    return _FusedActor if can_fuse(settings, network, view) else SamplingActor
+def quickest_actor(network: ActorCritic) -> type[SamplingActor]:
+    return _CompiledSamplingActor if can_compile(network) else SamplingActor
 
 
-def _is_one_choice(view: View) -> bool:
-    return view.actions.width == len(view.actions.sizes) == 1
-
-
-def _weights(layer: nn.Linear) -> tuple[np.ndarray, np.ndarray]:
-    return layer.weight.detach().numpy(), layer.bias.detach().numpy()
-
-
-class FusedNetwork:
-    """Follows the network's weights, but keeps the statistics of its input as they are now."""
-
-    def __init__(self, network: Any) -> None:
-        numbers = network.inputs[0]
-        self._standard = numbers.mean.numpy().copy(), numbers.scale.numpy()
-        self._layers = [part for part in network.towers.modules() if isinstance(part, nn.Linear)]
-        self._heads = (network.policy_head, network.value_head)
-        self._hidden = [_weights(layer) for layer in self._layers]
-        self._last = [_weights(head) for head in self._heads]
-
-    def _head(self) -> Iterator[np.ndarray]:
-        """The weight and bias of both heads as one layer."""
-        return map(np.concatenate, zip(*self._last, strict=True))
-
-    def activations(self, obs: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
-        """Of every layer, from the input to the logits with the value below them."""
-        seen = [kernels.gather(obs, rows, *self._standard)]
-        for weights in self._hidden:
-            seen.append(kernels.forward(*weights, seen[-1], True))
-        return [*seen, kernels.forward(*self._head(), seen[-1], False)]
-
-    def outputs(self, obs: Arrays) -> np.ndarray:
-        (numbers,) = obs.values()
-        return self.activations(numbers, np.arange(len(numbers)))[-1]
-
-    def gradients(self, seen: list[np.ndarray], gradient: np.ndarray) -> dict[Tensor, Tensor]:
-        """Of each parameter, from the gradient at the last of the activations."""
-        (policy, value), (above, _) = self._heads, self._head()
-        weight, bias = kernels.weight_gradients(seen[-2], gradient)
-        found = {policy.weight: weight[:-1], policy.bias: bias[:-1]}
-        found |= {value.weight: weight[-1:], value.bias: bias[-1:]}
-        for depth, layer in reversed(list(enumerate(self._layers))):
-            gradient = kernels.backward(above, seen[depth + 1], gradient)
-            found[layer.weight], found[layer.bias] = kernels.weight_gradients(seen[depth], gradient)
-            above, _ = self._hidden[depth]
-        return {parameter: torch.from_numpy(array) for parameter, array in found.items()}
-
-
-def _softmax(logits: np.ndarray, legal: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """The log-probabilities and the probabilities, [options, rows] each."""
-    if legal is not None:
-        logits = np.ascontiguousarray(np.where(legal.T, logits, np.float32(IMPOSSIBLE)))
-    shifted = logits - logits.max(axis=0)
-    odds = np.exp(shifted)
-    total = odds.sum(axis=0)
-    return shifted - np.log(total), odds / total
-
-
-class _FusedActor(SamplingActor):
-    _compile: Callable[[ActorCritic], FusedNetwork | CompiledActor] = FusedNetwork
-
+class _CompiledSamplingActor(SamplingActor):
     def begin_rollout(self, length: int, done: float) -> None:
-        self._compiled = self._compile(self._network)
-        super().begin_rollout(length, done)
+        distribution, noise = self._network.distribution, self._sampler.draw(length, done)
+        self._compiled, self._sizes = CompiledActor(self._network), distribution.layout.sizes
+        self._std = distribution.log_deviation.detach().exp().numpy()
+        continuous = torch.from_numpy(noise)[..., len(self._sizes) :]
+        continuous.copy_(standard_normal(continuous))
+        self._noise = iter(noise)
 
-    @np.errstate(invalid="ignore")  # the caller reports outputs that are not finite
     def _sample(
-        self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray, uniform: np.ndarray
+        self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray, noise: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        outputs = self._compiled.outputs(obs)
-        action = kernels.draw(_softmax(outputs[:-1], legal)[1], uniform[:, 0])
-        return action[:, None], outputs[-1], outputs[:-1].T
+        outputs, value = self._compiled(obs)
+        mask = _NO_MASK if legal is None else np.ascontiguousarray(legal)
+        return kernels.sample(outputs, mask, self._sizes, self._std, noise), value, outputs
 
     def value(
         self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray, rows: np.ndarray
     ) -> np.ndarray:
-        return np.asarray(self._compiled.outputs({name: x[rows] for name, x in obs.items()})[-1])
+        return self._compiled({name: x[rows] for name, x in obs.items()})[1]
 
 
-class _ImageActor(_FusedActor):
-    _compile = CompiledActor
+class FusedUpdate:
+    """As `PPO._update`, with gradients worked out by hand."""
 
+    def __init__(self, network: ActorCritic, optimiser: Optimiser, settings: PPOSettings) -> None:
+        self._network, self._optimiser, self._settings = network, optimiser, settings
+        bodies: list[Any] = [torso.body for torso in network.towers]
+        self._heads = network.policy_head, network.value_head
+        # A shared torso has both heads as one layer.
+        self._joint = [
+            torch.cat([getattr(h, name).detach() for h in self._heads])
+            for name in ("weight", "bias")
+        ]
+        heads = [self._joint] if settings.shared else [(h.weight, h.bias) for h in self._heads]
+        self._stacks = [
+            [*mlp.hidden_layers(body.dense), mlp.Dense(weight, bias, relu=False)]
+            for body, (weight, bias) in zip(bodies, heads, strict=True)
+        ]
 
-@np.errstate(invalid="ignore")  # the optimiser reports gradients that are not finite
-def update(
-    network: ActorCritic,
-    optimiser: Optimiser,
-    rollout: Rollout,
-    batch: Batch,
-    settings: PPOSettings,
-    lr: float,
-    rng: np.random.Generator,
-) -> Tensor:
-    """As `PPO._update`."""
-    fused, (steps, copies), every = FusedNetwork(network), rollout.value.shape, []
-    (obs,) = (part.reshape(steps * copies, -1) for part in rollout.obs.values())
-    columns = batch.action[:, 0], batch.log_prob, batch.advantage, batch.returns, batch.weight
-    table = np.stack([column.numpy() for column in columns], axis=1)
-    masks = None if batch.legal is None else batch.legal.numpy()
-    for _ in range(settings.epochs):
-        for (rows,) in minibatches(steps, copies, 1, settings.minibatch, rng):
-            rows.sort()  # as memory is read far more quickly in order
-            seen = fused.activations(obs, rows)
-            gradient, terms = kernels.loss_gradient(
-                seen[-1],
-                *_softmax(seen[-1][:-1], None if masks is None else masks[rows]),
-                table.take(rows, axis=0),
-                settings.clip,
-                settings.value_weight,
-                settings.entropy,
-            )
-            optimiser.apply_gradients(fused.gradients(seen, gradient), lr)
-            every.append(terms)
-    return torch.from_numpy(np.concatenate(every, axis=1))
+    @torch.no_grad()
+    def __call__(
+        self, rollout: Rollout, whole: Batch, lr: float, rng: np.random.Generator
+    ) -> Tensor:
+        settings, (steps, copies), every = self._settings, rollout.value.shape, []
+        obs = {name: torch.from_numpy(x).flatten(0, 1) for name, x in rollout.obs.items()}
+        inputs = mlp.padded([part.numpy() for part in self._network.inputs.forward(obs).values()])
+        columns = whole.action, whole.log_prob, whole.advantage, whole.returns, whole.weight
+        legal = _NO_MASK if whole.legal is None else whole.legal.numpy()
+        batch = (*(column.numpy() for column in columns), legal)
+        for _ in range(settings.epochs):
+            for (rows,) in minibatches(steps, copies, 1, settings.minibatch, rng):
+                rows.sort()  # as memory is read far more quickly in order
+                # The rows that fill the last block get no gradient.
+                x = inputs.take(np.resize(rows, len(rows) + -len(rows) % mlp.ROWS), axis=0)
+                gradients, terms = self._gradients(x, batch, rows)
+                self._optimiser.apply_gradients(gradients, lr)
+                every.append(terms)
+        return torch.from_numpy(np.concatenate(every, axis=1))
+
+    def _gradients(
+        self, x: np.ndarray, batch: tuple[np.ndarray, ...], rows: np.ndarray
+    ) -> tuple[dict[Tensor, Tensor], np.ndarray]:
+        settings, distribution = self._settings, self._network.distribution
+        self._load()
+        heads = [mlp.forward(stack, x) for stack in self._stacks]
+        slopes = [np.zeros_like(head) for head in heads]
+        by_log_std, terms = kernels.loss_gradient(
+            (heads[0], heads[-1], distribution.size * settings.shared),
+            (slopes[0], slopes[-1]),
+            (distribution.layout.sizes, distribution.log_deviation.detach().numpy()),
+            batch,
+            rows,
+            (float(settings.clip), float(settings.value_weight), float(settings.entropy)),
+        )
+        found: dict[Tensor, np.ndarray] = {distribution.log_deviation: by_log_std}
+        for stack, slope in zip(self._stacks, slopes, strict=True):
+            for layer in reversed(stack):
+                slope, own = layer.backward(slope, to_input=layer is not stack[0])
+                found.update(zip(layer.parameters, own, strict=True))
+        if settings.shared:
+            (policy, value), (weight, bias) = self._heads, map(found.pop, self._joint)
+            found |= {policy.weight: weight[:-1], policy.bias: bias[:-1]}
+            found |= {value.weight: weight[-1:], value.bias: bias[-1:]}
+        return {parameter: torch.from_numpy(array) for parameter, array in found.items()}, terms
+
+    def _load(self) -> None:
+        if self._settings.shared:
+            torch.cat([head.weight for head in self._heads], out=self._joint[0])
+            torch.cat([head.bias for head in self._heads], out=self._joint[1])
+        for stack in self._stacks:
+            for layer in stack:
+                layer.load()

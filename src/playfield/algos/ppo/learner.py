@@ -47,11 +47,10 @@ class PPO(Checkpointed):
         self.spec, copies = self._loop.runner.spec, self._loop.runner.spec.copies
         if self._ranks:
             network.load_state_dict(self._ranks.announce(network.state_dict()))
-        self._is_fused = fast.can_fuse(settings, network, self._view)
         sampler = CorrelatedSampler(
             copies, self.spec.actions.width, settings.persistence, context.seed
         )
-        actor = fast.quickest_actor(settings, network, self._view)
+        actor = fast.quickest_actor(network)
         self._actor = self.remember("actor", actor(self._loop.acting_network, copies, sampler))
         self._optimiser = self.remember("optimiser", Optimiser.of(network, settings, self._ranks))
         self._preconditioner = self.remember(
@@ -59,6 +58,8 @@ class PPO(Checkpointed):
         )
         self._normaliser = self.remember("reward_scale", RewardNormaliser(copies, settings.gamma))
         self._rng = self.remember("random", np.random.default_rng(context.seed))
+        fuses = fast.can_fuse(settings, network)
+        self._fused = fast.FusedUpdate(network, self._optimiser, settings) if fuses else None
 
     def advance(self, done: float) -> StepReport:
         return self._loop.advance(self._collect, self._learn, done)
@@ -81,12 +82,7 @@ class PPO(Checkpointed):
         self._network.inputs.observe(rollout.obs)
         advantage, returns = self._estimate_advantages(rollout)
         batch = Batch.of(rollout, advantage, returns, self._network.device)
-        if self._is_fused:
-            terms = fast.update(
-                self._network, self._optimiser, rollout, batch, self._settings, lr, self._rng
-            )
-        else:
-            terms = self._update(rollout, batch, lr)
+        terms = (self._fused or self._update)(rollout, batch, lr, self._rng)
         self._share_statistics()
         policy_loss, value_loss, entropy, log_ratio = terms
         change = log_ratio.expm1()
@@ -115,12 +111,14 @@ class PPO(Checkpointed):
         standardised = (advantage - real.mean()) / (real.std() + settings.advantage_floor)
         return standardised, advantage + rollout.value
 
-    def _update(self, rollout: Rollout, whole: Batch, lr: float) -> Tensor:
+    def _update(
+        self, rollout: Rollout, whole: Batch, lr: float, rng: np.random.Generator
+    ) -> Tensor:
         """Take every gradient step. Gives the terms of the loss, for every step of every pass."""
         settings, device, every = self._settings, self._network.device, []
         with self._preconditioner.watching():
             for inputs, batch in iterate_minibatches(
-                rollout, whole, settings, settings.epochs, self._rng, device
+                rollout, whole, settings, settings.epochs, rng, device
             ):
                 loss, terms = self._loss(inputs, batch)
                 self._optimiser.apply_gradients(self._preconditioner.gradients(loss), lr)

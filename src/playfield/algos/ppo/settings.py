@@ -74,7 +74,7 @@ class PPOSettings(OptimSettings, NetworkSettings):
         usual="K-FAC",
     )
     fused: bool = setting(
-        False,
-        "Use compiled sums in place of autograd, if the network is shared, dense and ReLU, with "
-        "no layer norm, for one discrete choice. Quicker up to about 64 units a layer.",
+        True,
+        "Use compiled gradients in place of autograd, where they can be: for dense ReLU networks "
+        "with a plain loss.",
     )

@@ -15,7 +15,7 @@ from playfield.core.spaces import ROOT, categories, check_size
 from playfield.games.config import Resize
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.images import SHORTEST_SIDE, ImageFormat, shrink, taps
-from playfield.games.transforms.readings import readings
+from playfield.games.transforms.readings import code_range, readings
 
 
 class ObsEncoder(Protocol):
@@ -49,9 +49,32 @@ class NumberEncoder:
         return values.reshape(len(values), -1)
 
 
+def _refuse_unknown_codes(values: np.ndarray, low: int, count: int) -> None:
+    """Zero passes: it is what a seat sees before its first turn."""
+    if values.size and (values.min() < min(low, 0) or values.max() > max(low + count - 1, 0)):
+        raise GameError(
+            f"The game's observation held values from {values.min()} to {values.max()}, and its "
+            f"space allows {low} to {low + count - 1}. Widen the space."
+        )
+
+
+class CodeEncoder(NumberEncoder):
+    """The network has a plane for each code that the space allows, and for no other."""
+
+    def __init__(self, part: Space[Any]) -> None:
+        super().__init__(part, exact=False)
+        self._range = code_range(part)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        _refuse_unknown_codes(values, *self._range)
+        return super().__call__(values)
+
+
 class CategoryEncoder:
     def __init__(self, part: Space[Any]) -> None:
         self.low, self._count = categories(part)
+        # `StepValidator` checks the other spaces.
+        self._range = code_range(part) if isinstance(part, spaces.Box) else None
         self._from_zero = not self.low.any()
 
     def space(self, frames: int) -> Space[Any]:
@@ -59,6 +82,8 @@ class CategoryEncoder:
         return spaces.MultiDiscrete(np.tile(self._count, frames), np.int32)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
+        if self._range:
+            _refuse_unknown_codes(values, *self._range)
         flat = values.reshape(len(values), -1)
         return flat if self._from_zero else flat - self.low
 
@@ -116,4 +141,6 @@ def encoder_for(part: Space[Any], settings: ViewSettings, reading: str | None = 
         return ImageEncoder(image, settings)
     if reading == "categories":
         return CategoryEncoder(part)
-    return NumberEncoder(part, exact=reading in ("numbers", "heatmap"))
+    if reading == "codes":
+        return CodeEncoder(part)
+    return NumberEncoder(part, exact=reading in ("numbers", "heatmap", "entities"))

@@ -20,6 +20,7 @@ READINGS = {
     "codes": "a grid of codes, with a plane for each code",
     "planes": "a grid of planes",
     "heatmap": "a grid of measurements, each standardised",
+    "entities": "a table with a row for each entity",
 }
 GRIDS = ("codes", "planes", "heatmap")
 MOST_CODES = 64
@@ -76,6 +77,8 @@ def can_read(part: Space[Any], reading: str, layout: str) -> bool:
         return ImageFormat.of(part, layout) is not None
     if reading in ("planes", "heatmap"):
         return 2 <= axes <= 4
+    if reading == "entities":
+        return axes == 2 and (part.shape or (0,))[0] > 1
     if reading not in ("categories", "codes"):
         return True
     if isinstance(part, spaces.Box) and (part.dtype.kind == "f" or not part.is_bounded()):

@@ -14,13 +14,21 @@ from torch import Tensor, nn
 
 from playfield.core.jit import jit
 from playfield.core.state import split_rows
-from playfield.nets.cpu.conv_kernels import ConvShape, forward_code, image_code, weights_code
+from playfield.nets.cpu.conv_kernels import (
+    ConvShape,
+    forward_code,
+    image_code,
+    pooling_codes,
+    weights_code,
+)
 from playfield.nets.cpu.frame_diff import Pixels, fill
 from playfield.nets.cpu.llvm_gemm import LANES, add_products
 
 PerLayer = tuple[np.ndarray, ...]
-Layers = tuple[np.ndarray, PerLayer, PerLayer]
-"""The addresses of their code, their weights, and their biases at every place."""
+Pooling = tuple[np.ndarray, int, int]
+"""A basis [waves, places], which may be empty, and the addresses of its code forward and back."""
+Layers = tuple[np.ndarray, PerLayer, PerLayer, Pooling]
+"""The addresses of their code, their weights, their biases at every place, and the pooling."""
 
 _SHARES_A_THREAD = 4
 
@@ -42,9 +50,9 @@ def _rectify(sums: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
 
 
 @jit(nogil=True)
-def forward(pixels: Any, layers: Layers, outs: Sequence[np.ndarray]) -> None:
-    """An array of `outs` with one row is used again for each picture."""
-    (frames, mean, scale), (codes, weights, biases) = pixels, layers
+def forward(pixels: Any, layers: Layers, outs: Sequence[np.ndarray], pooled: np.ndarray) -> None:
+    """An array of `outs` with one row is used again for each picture. `pooled` starts as zeros."""
+    (frames, mean, scale), (codes, weights, biases, (basis, pool, _)) = pixels, layers
     planes = np.empty((frames.shape[1], mean[0].size), np.float32)
     image = np.empty(planes.size, np.float32)
     scratch = [_aligned(len(bias)) for bias in biases]
@@ -56,12 +64,15 @@ def forward(pixels: Any, layers: Layers, outs: Sequence[np.ndarray]) -> None:
             add_products(codes[layer], sums, given, weights[layer])
             _rectify(sums, biases[layer], out)
             given = out
+        if len(basis):
+            add_products(pool, pooled[i], basis, given)
 
 
 @jit(nogil=True)
 def _backward(
     pixels: Any,
     codes: tuple[np.ndarray, np.ndarray],
+    pooling: Pooling,
     known: tuple[PerLayer, PerLayer, np.ndarray],
     by_weights: PerLayer,
     by_biases: PerLayer,
@@ -74,6 +85,10 @@ def _backward(
     for i in range(len(frames)):
         fill(frames[i], mean, scale, planes, image.view(np.uint32))
         by_out = by_features[i]
+        if len(pooling[0]):
+            by_out = by_outs[-1]
+            by_out[:] = 0
+            add_products(pooling[2], by_out, pooling[0], by_features[i])
         for layer in range(len(outs) - 1, -1, -1):
             out, by_sum, by_bias = outs[layer][i], by_sums[layer], by_biases[layer]
             for k in range(len(out)):
@@ -93,13 +108,20 @@ def _flat(tensors: Sequence[Tensor], *order: int) -> PerLayer:
 
 
 def laid_out(
-    shapes: list[ConvShape], weights: Sequence[Tensor], biases: Sequence[Tensor]
+    shapes: list[ConvShape],
+    weights: Sequence[Tensor],
+    biases: Sequence[Tensor],
+    basis: Tensor | None,
 ) -> Layers:
     tiled = tuple(
         np.tile(bias.detach().numpy(), shape.out).ravel()
         for bias, shape in zip(biases, shapes, strict=True)
     )
-    return np.array([forward_code(shape) for shape in shapes]), _flat(weights, 2, 3, 1, 0), tiled
+    pooling = (np.empty((0, 0), np.float32), 0, 0)
+    if basis is not None:
+        pooling = basis.numpy(), *pooling_codes(*basis.shape, shapes[-1].filters)
+    codes = np.array([forward_code(shape) for shape in shapes])
+    return codes, _flat(weights, 2, 3, 1, 0), tiled, pooling
 
 
 def _shares(count: int, threads: int) -> list[slice]:
@@ -116,41 +138,44 @@ def _share_out(work: Callable[[int, slice], None], shares: list[slice], threads:
         list(pool.map(work, range(len(shares)), shares))
 
 
+_Plan = tuple[Pixels, list[ConvShape], Tensor | None, int]
+
+
 class _Layers(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, plan: tuple[Pixels, list[ConvShape], int], learning: bool, *parameters: Tensor
-    ) -> Tensor:
-        pixels, shapes, threads = ctx.plan = plan
+    def forward(ctx: Any, plan: _Plan, learning: bool, *parameters: Tensor) -> Tensor:
+        pixels, shapes, basis, threads = ctx.plan = plan
         count, weights = len(pixels.frames), parameters[::2]
-        layers = laid_out(shapes, weights, parameters[1::2])
-        shares = _shares(count, threads)
-        lengths = [count if learning else len(shares)] * (len(shapes) - 1) + [count]
+        layers = laid_out(shapes, weights, parameters[1::2], basis)
+        shares, ctx.pooling = _shares(count, threads), layers[3]
+        whole = [learning] * (len(shapes) - 1) + [learning or basis is None]
         outs = [
-            torch.empty(n, len(bias), dtype=torch.float32)
-            for n, bias in zip(lengths, layers[2], strict=True)
+            torch.empty(count if kept else len(shares), len(bias), dtype=torch.float32)
+            for kept, bias in zip(whole, layers[2], strict=True)
         ]
-        arrays = [out.numpy() for out in outs]
+        pooled = torch.zeros(count, len(layers[3][0]) * shapes[-1].filters, dtype=torch.float32)
 
         def work(k: int, rows: slice) -> None:
-            inner = rows if learning else slice(k, k + 1)
-            own = (*(out[inner] for out in arrays[:-1]), arrays[-1][rows])
-            forward((pixels.frames[rows], *pixels[1:]), layers, own)
+            own = tuple(
+                out.numpy()[rows if kept else slice(k, k + 1)]
+                for out, kept in zip(outs, whole, strict=True)
+            )
+            forward((pixels.frames[rows], *pixels[1:]), layers, own, pooled.numpy()[rows])
 
         _share_out(work, shares, threads)
         ctx.save_for_backward(*weights, *outs)
-        return outs[-1]
+        return outs[-1] if basis is None else pooled
 
     @staticmethod
     def backward(ctx: Any, by_features: Tensor) -> tuple[Tensor | None, ...]:
-        pixels, shapes, threads = ctx.plan
+        pixels, shapes, _, threads = ctx.plan
         weights, outs = ctx.saved_tensors[: len(shapes)], ctx.saved_tensors[len(shapes) :]
         shares = _shares(len(by_features), threads)
         by_weights = [w.new_zeros(len(shares), *w.permute(2, 3, 1, 0).shape) for w in weights]
         by_biases = [out.new_zeros(len(shares), out.shape[1]) for out in outs]
         codes = (
             np.array([weights_code(shape) for shape in shapes]),
-            np.array([image_code(shape) for shape in shapes[1:]]),
+            np.array([image_code(shape) for shape in shapes[1:]], np.int64),
         )
         flat, slopes = _flat(weights, 2, 0, 3, 1), by_features.contiguous().numpy()
 
@@ -158,6 +183,7 @@ class _Layers(torch.autograd.Function):
             _backward(
                 (pixels.frames[rows], *pixels[1:]),
                 codes,
+                ctx.pooling,
                 (flat, tuple(out.detach().numpy()[rows] for out in outs), slopes[rows]),
                 tuple(sums.numpy()[k].ravel() for sums in by_weights),
                 tuple(sums.numpy()[k] for sums in by_biases),
@@ -181,9 +207,12 @@ def shapes_of(image: Sequence[int], layers: Sequence[nn.Conv2d]) -> list[ConvSha
     return shapes
 
 
-def features_of(pixels: Pixels, layers: Sequence[nn.Conv2d], threads: int) -> Tensor:
-    """[n, H * W * C] after unpadded `layers`, each with a ReLU and a multiple of LANES filters."""
-    plan = pixels, shapes_of(pixels.frames.shape[1:], layers), threads
+def features_of(
+    pixels: Pixels, layers: Sequence[nn.Conv2d], basis: Tensor | None, threads: int
+) -> Tensor:
+    """[n, H * W * C] after unpadded `layers`, each with a ReLU and a multiple of LANES filters.
+    With a `basis` [waves, H * W], they are pooled to [n, waves * C]."""
+    plan = pixels, shapes_of(pixels.frames.shape[1:], layers), basis, threads
     parameters = (parameter for layer in layers for parameter in (layer.weight, layer.bias))
     features: Tensor = _Layers.apply(plan, torch.is_grad_enabled(), *parameters)
     return features

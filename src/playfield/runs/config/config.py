@@ -35,6 +35,15 @@ class Config:
         """No GPU has been measured to be quicker than the CPU's compiled code."""
         return "cpu" if self.run.device == "auto" else self.run.device
 
+    @property
+    def fits_default_minutes(self) -> bool:
+        """Whether the budget is one that nobody chose for this game, and so yields to the clock."""
+        return (
+            bool(self.run.defaults)
+            and self.origins.get("steps", "").startswith("preset ")
+            and self.run.steps is not None
+        )
+
     def to_toml(self) -> str:
         run = {key: value for key, value in as_values(self.run).items() if value != "none"}
         game = {"name": self.game_config.game.name, **self.game_config.settings.values()}

@@ -17,6 +17,10 @@ from playfield.runs.config.sources import ConfigSource
 from playfield.runs.named_policies import sees_alike
 
 
+def learner_of(init: Any) -> str:
+    return AgentFile.read(find_agent_file(Path(str(init)))).algo
+
+
 def inherited(init: Any, algo: str, spec: GameSpec) -> ConfigSource:
     if not init:
         return ConfigSource()

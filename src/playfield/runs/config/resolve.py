@@ -24,25 +24,31 @@ from playfield.games.settings import GameSettings
 from playfield.games.transforms.readings import as_grid
 from playfield.games.transforms.view import View
 from playfield.policies.user.script import split_reference
+from playfield.runs.config import general
 from playfield.runs.config.config import CODE_KEYS, Config
-from playfield.runs.config.init_settings import inherited
+from playfield.runs.config.init_settings import inherited, learner_of
 from playfield.runs.config.settings import BUDGETS, RunSettings
 from playfield.runs.config.sources import ConfigSource, merge, read_config
 from playfield.runs.config.unused import refuse_unused, unused_wrappers
 from playfield.runs.named_policies import check_seats, pin_agents
-from playfield.runs.presets import algo_of, look_up_preset, preset_sources
+from playfield.runs.presets import algo_of, any_exists, look_up_preset, preset_sources
 from playfield.runs.store.migrations import config_1
 
 
 def resolve_config(
-    flags: ConfigSource, files: Sequence[Path], *, trust_code: bool = False, resuming: bool = False
+    flags: ConfigSource,
+    files: Sequence[Path],
+    *,
+    trust_code: bool = False,
+    resuming: bool = False,
+    own_network: bool = False,
 ) -> tuple[Config, GameInfo]:
     """Flags beat the files, which beat the presets. A run that is resumed uses no presets, so
     that a later release's tuning cannot change it."""
     resolver = _Resolver(replace(flags, name="a flag"), files, trust_code, resuming)
     # Presets that depend on the spaces hold no rules, so a first pass settles the game itself.
     game_info = inspect_game(resolver.build().game_config)
-    return resolver.finish(game_info), game_info
+    return resolver.finish(game_info, own_network), game_info
 
 
 class _Resolver:
@@ -66,12 +72,13 @@ class _Resolver:
         chosen = [look_up_preset(given.run.pop("preset"))] if "preset" in given.run else []
         self._presets = [*game.presets, *chosen]
         usual = algo_of([*chosen, *game.presets]) or DEFAULT_ALGO
+        self._names_learner = "name" in given.algo
         self._algo = look_up_algo(given.algo.pop("name", usual))
         # The objectives' names are not known until the game has been looked at.
         self._weights = given.game.pop("weights") if are_named(given.game.get("weights")) else None
         self._of_init, self._game_tags = ConfigSource(), set[str]()
 
-    def build(self) -> Config:
+    def build(self, final: bool = False) -> Config:
         """From what is known of the game so far."""
         game, algo, given = self._game, self._algo, self._given
         tags = {algo, *ALGOS[algo].kinds, *self._game_tags}
@@ -84,6 +91,9 @@ class _Resolver:
                 presets.run.pop(name, None)
         of_name = ConfigSource(game=game.rules, name="the game's name")
         values = merge([presets, self._of_init, of_name, given])
+        if not final:  # the network and the learner that these are for may yet be chosen
+            for key in ("channels", *(() if self._names_learner else general.ONLY_OF_DQN)):
+                values.algo.pop(key, None)
         run = parse(RunSettings, values.run, "")
         return Config(
             run=run,
@@ -93,10 +103,9 @@ class _Resolver:
             origins=values.origins,
         )
 
-    def finish(self, game_info: GameInfo) -> Config:
+    def finish(self, game_info: GameInfo, own_network: bool) -> Config:
         given, spec = self._given, game_info.spec
-        if not self._resuming:
-            self._of_init = inherited(given.run.get("init"), self._algo, spec)
+        self._inherit(spec)
         if any(file.version == 1 for file in self._files):
             self._migrate(spec)
         if self._weights is not None:
@@ -105,12 +114,51 @@ class _Resolver:
             )
         elif len(spec.objectives) > 1 and not ALGOS[self._algo].keeps_objectives:
             given.game["weights"] = given.game.get("weights") or (1.0,) * len(spec.objectives)
-        self._game_tags = _tags(self.build(), game_info)
-        config = _with_readings(self.build(), game_info)
+        self._choose_defaults(game_info, own_network)
+        self._inherit(spec)  # again, as the learner may have changed
+        self._game_tags |= _tags(self.build(), game_info)
+        config = general.shrink_to_budget(
+            _with_readings(self.build(final=True), game_info), game_info
+        )
         refuse_unused(
             self._asked(), config.game_config.settings, self._algo, config.algo_settings, spec.seats
         )
         return _complete(config, game_info, "pictures" in self._game_tags, self._resuming)
+
+    def _inherit(self, spec: GameSpec) -> None:
+        if not self._resuming:
+            self._of_init = inherited(self._given.run.get("init"), self._algo, spec)
+
+    def _choose_defaults(self, game_info: GameInfo, own_network: bool) -> None:
+        given, draft = self._given, self.build()
+        settings, stored = draft.game_config.settings, any(file.version for file in self._files)
+        view = View(settings.view, game_info.spec)
+        if draft.run.defaults:
+            name = general.look_up_defaults(draft.run.defaults)
+        elif not (stored or any_exists(self._presets)):
+            name = general.choose_defaults(view, game_info, settings.rules.frame_skip)
+            if own_network or "network" in given.algo:  # which has its own way of reading
+                name = name.replace("-grid", "-list").replace("-table", "-list")
+        else:
+            return
+        given.run["defaults"] = name
+        self._presets.append(general.PRESET)
+        self._game_tags = set(name.split("-"))
+        if general.is_countable(view, game_info):
+            self._game_tags.add("countable")
+        if not (self._names_learner or own_network):
+            self._algo = general.choose_learner(name, game_info.spec, given.algo)
+            if (init := given.run.get("init")) and learner_of(init) != self._algo:
+                self._algo = DEFAULT_ALGO
+        if not settings.view.read and not self._is_own_learner:
+            learner, kind = self.build().algo_settings, name.partition("-")[2]
+            chosen = general.choose_readings(view, game_info, kind, learner)
+            if chosen != tuple(view.readings.values()) or getattr(learner, "network", "") == "grid":
+                given.game["read"] = chosen
+
+    @property
+    def _is_own_learner(self) -> bool:
+        return callable(ALGOS[self._algo].learner)
 
     def _migrate(self, spec: GameSpec) -> None:
         draft, flags = self.build(), self._flags
@@ -155,7 +203,10 @@ def _with_readings(config: Config, game_info: GameInfo) -> Config:
     for name, part in view.sources.items() if not settings.view.read else ():
         if callable(ALGOS[config.algo].learner):  # the user's own is promised float32 and uint8
             found[name] = {"numbers": "rounded", "heatmap": "picture"}.get(found[name], found[name])
-        elif getattr(config.algo_settings, "network", "") == "board" and found[name] != "picture":
+        elif (
+            getattr(config.algo_settings, "network", "") in ("board", "grid")
+            and found[name] != "picture"
+        ):
             found[name] = as_grid(part, settings.view.layout) or found[name]
     settings = replace(settings, view=replace(settings.view, read=tuple(found.values())))
     return replace(config, game_config=replace(config.game_config, settings=settings))

@@ -32,6 +32,11 @@ class RunSettings:
     device: Literal["auto", "cpu", "cuda", "mps"] = setting(
         "auto", "Where the network runs. auto is the CPU."
     )
+    defaults: str = setting(
+        "",
+        "Use the defaults for this kind of game, such as quick-grid. A game with no preset gets "
+        "those that suit it.",
+    )
     init: str = setting("", "Start from this agent's weights.")
     levels: tuple[str, ...] = setting((), "The levels to play. Atari: games. racing: tracks.")
     opponents: tuple[str, ...] = setting(

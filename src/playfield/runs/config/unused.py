@@ -21,6 +21,7 @@ _NOT_IN_EVOLUTION = (
     "short_life",
     "position_bonus",
     "pixel_bonus",
+    "novelty_bonus",
     "bonus_per_level",
     "resample",
     "request_every",

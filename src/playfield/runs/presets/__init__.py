@@ -16,8 +16,11 @@ from playfield.algos.registry import ALGOS
 from playfield.core.errors import BadInputError, did_you_mean
 from playfield.runs.config.sources import ConfigSource
 
-TAGS = ("pictures", "numbers", "continuous", "memory", "pad", "alone", "self-play")
-"""`alone` is one copy, or two servers."""
+TAGS = (
+    *("pictures", "numbers", "continuous", "memory", "pad", "alone", "self-play"),
+    *("quick", "medium", "slow", "list", "table", "grid", "image", "countable"),
+)
+"""`alone` is one copy, or two servers. Only a run with `--defaults` has those of the second row."""
 _DEFAULTS = "defaults"
 _OWN_KEYS = ("about", "learner", "base", "when")
 
@@ -43,6 +46,10 @@ def look_up_preset(name: object) -> str:
             "`playfield list presets` has them all."
         )
     return found
+
+
+def any_exists(names: Iterable[str]) -> bool:
+    return not _files().keys().isdisjoint(names)
 
 
 def algo_of(names: Iterable[str]) -> str | None:
