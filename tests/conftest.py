@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from playfield.algos.registry import ALGOS
+from playfield.atari2600 import libraries
 from playfield.cli.main import main
 from playfield.games import names
 from playfield.policies.user import registered
@@ -35,6 +36,20 @@ def _in_a_new_folder_and_leaving_no_process(tmp_path, monkeypatch):
     for process in left:
         process.kill()
     assert not left
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _a_cache_of_our_own(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PLAYFIELD_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _without_translating_roms(request, monkeypatch):
+    """Most tests are over before a translation would be, and the interpreter plays the same."""
+    if request.path.parent.name != "atari2600":
+        monkeypatch.setattr(libraries.Translation, "_start", lambda _: None)
 
 
 @pytest.fixture(autouse=True)

@@ -10,6 +10,8 @@ from benchmarks.emulator import lockstep, rules, tapes
 from benchmarks.emulator.reference import variant_of
 from playfield.atari2600 import UnavailableError, find
 from playfield.atari2600.games import games, passed
+from playfield.games.atari.cartridge import Cartridge
+from playfield.games.settings import Rules
 
 # Between them: each kind of cartridge and of controller, and the longer starts.
 SAMPLE = [
@@ -64,6 +66,13 @@ def test_every_game_has_passed_as_ale_py_ships_it():
         assert find(rom)[::2] == (game, game.default_mode)
     listed = {(g.md5, int(m), d) for g in games().values() for m in g.modes for d in g.difficulties}
     assert passed() <= listed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", games())
+def test_each_game_has_the_actions_that_ale_py_offers(name):
+    offered = Cartridge(name, Rules()).actions
+    assert games()[name].actions.split() == [action.name for action in offered]
 
 
 def test_what_has_not_passed_is_refused():

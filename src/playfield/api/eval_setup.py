@@ -40,6 +40,10 @@ class EvalSetup:
     fixed: dict[str, Any] = field(default_factory=dict)
     """For a recording, the episodes and seed that repeat it. It is played on one copy."""
 
+    def __post_init__(self) -> None:
+        if self.game_config.settings.vector.emulator == "native":
+            raise BadInputError("Scores are always from ale-py. Leave out --game.emulator.")
+
 
 def pair(
     agent: AgentLike,

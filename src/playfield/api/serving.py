@@ -32,7 +32,7 @@ def contest_env(
     usual: dict[str, Any] = {"observation": "rgb"} if named.name == RUNNER else {}
     if named.family == "retro":
         usual["workers"] = 0
-    game_config = plain_game_config(named, usual | dict(settings), levels)
+    game_config = plain_game_config(named, usual | dict(settings), levels).for_scoring()
     spec = (game_info := inspect_game(game_config)).spec
     if spec.seats > 1 or not spec.independent:
         raise BadInputError(f"A server has one player and one copy, and {spec.name} has more.")

@@ -104,7 +104,7 @@ def watch(
 
 
 def open_to_show(setup: EvalSetup) -> Game:
-    game_config, game_info = setup.game_config, setup.game_info
+    game_config, game_info = setup.game_config.for_scoring(), setup.game_info
     workers = choose_workers(game_config, game_info, 1, 1, render=True)
     return open_game(
         game_config, game_info, 1, workers, fallback_steps=limits.EVALUATION_STEPS, render=True

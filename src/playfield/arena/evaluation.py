@@ -77,7 +77,11 @@ def open_for_scoring(
     workers = choose_workers(game_config, game_info, copies, cores)
     check_memory({"--game.copies": memory_for_copies(game_info, copies, workers)})
     return open_game(
-        game_config, game_info, copies, workers, fallback_steps=limits.EVALUATION_STEPS
+        game_config.for_scoring(),
+        game_info,
+        copies,
+        workers,
+        fallback_steps=limits.EVALUATION_STEPS,
     )
 
 

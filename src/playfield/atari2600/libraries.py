@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from typing import ClassVar
 
 from playfield.atari2600 import cache, observations, scoring, steps
 from playfield.atari2600.compiler.functions import Module
@@ -64,8 +65,10 @@ class Translation:
     """A ROM's translation, which may still be on its way.
 
     It is compiled in another process. In a thread it would hold llvmlite's lock, which numba needs,
-    and it could not be stopped.
+    and it could not be stopped. Each takes its turn, as a run may have dozens of games.
     """
+
+    _compiler: "ClassVar[subprocess.Popen[bytes] | None]" = None
 
     def __init__(self, variant: Variant) -> None:
         self._key = translation_key(variant.game)
@@ -73,12 +76,12 @@ class Translation:
         self._code = b""
         self._process: subprocess.Popen[bytes] | None = None
         self._waiter = threading.Thread(target=self._receive, args=[variant.rom], daemon=True)
-        if not self._library:
-            self._start()
+        self._is_due = not self._library
 
     def _start(self) -> None:
+        self._is_due = False
         with suppress(OSError):  # the interpreter plays on
-            self._process = subprocess.Popen(  # noqa: S603
+            Translation._compiler = self._process = subprocess.Popen(  # noqa: S603
                 [sys.executable or "", "-P", "-m", f"{__package__}.warm_up"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -98,15 +101,20 @@ class Translation:
 
     def address(self) -> int:
         """Of the entry point, or 0 while there is none."""
+        if self._is_due and (not self._compiler or self._compiler.returncode is not None):
+            self._start()
         if self._code:
             self._library, self._code = _LOADED.setdefault(self._key, Library(self._code)), b""
         return self._library.address("translated") if self._library else 0
 
     def wait(self) -> None:
+        if self._is_due:
+            self._start()
         if self._process:
             self._waiter.join()
 
     def close(self) -> None:
+        self._is_due = False
         if self._process:
             self._process.kill()
             self._waiter.join()

@@ -28,10 +28,11 @@ Kind = Literal["rgb", "grey", "palette", "ram"]
 Taps = Sequence[np.ndarray]
 """For each pixel of a resized line: its first source pixel, how many, and their weights."""
 
+SCREEN = (HEIGHT, WIDTH)
 _SHAPES: dict[str, tuple[int, ...]] = {
-    "rgb": (HEIGHT, WIDTH, 3),
-    "grey": (HEIGHT, WIDTH),
-    "palette": (HEIGHT, WIDTH),
+    "rgb": (*SCREEN, 3),
+    "grey": SCREEN,
+    "palette": SCREEN,
     "ram": (RAM_BYTES,),
 }
 _GROUP = 4

@@ -186,10 +186,25 @@ def open_game(
     return game
 
 
+def choose_emulator(game_config: GameConfig) -> tuple[str, str]:
+    """What `--game.emulator` comes to here, and why it is not our own core, if it was to be."""
+    asked = game_config.settings.vector.emulator
+    if game_config.game.family != "atari" or asked == "ale":
+        return asked, ""
+    from playfield.games.atari.native import why_not_native  # numba is slow to load
+
+    reason = why_not_native(game_config)
+    return "ale" if reason else "native", reason
+
+
 def _host(
     order: BuildArgs, workers: int, at_once: Callable[[], int], next_seeds: np.ndarray | None
 ) -> Game:
     copies = order.spec.copies
+    if choose_emulator(order.game_config)[0] == "native":
+        from playfield.games.atari.native import NativeAtari
+
+        return NativeAtari(order, Heartbeat(), at_once)
     # A process can hold one console, so each copy gets its own, and `workers` run at a time.
     if order.game_config.game.family == "retro" and (workers or copies > 1 or Console.in_use):
         return Pool(order, copies, at_once)

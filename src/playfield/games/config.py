@@ -1,7 +1,7 @@
 """What it takes to make the same game again, in a worker or on another day."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from playfield.core.errors import BadInputError, GameError
@@ -42,6 +42,14 @@ class GameConfig:
     @property
     def rules(self) -> Rules:
         return self.settings.rules
+
+    def with_vector(self, **changes: Any) -> "GameConfig":
+        vector = replace(self.settings.vector, **changes)
+        return replace(self, settings=replace(self.settings, vector=vector))
+
+    def for_scoring(self) -> "GameConfig":
+        """On ale-py, so that no fault of our own Atari core can flatter a score."""
+        return self.with_vector(emulator="ale")
 
     def observation(self, *offered: str) -> str:
         """The chosen one of the observations that the game offers; by default the first."""

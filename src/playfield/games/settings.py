@@ -211,13 +211,20 @@ class VectorSettings:
     )
     workers: int | None = setting(
         None,
-        "Worker processes. 0 plays in this process; none chooses. Play is the same.",
+        "Worker processes, or threads of the Atari core. 0 plays in this process; none chooses. "
+        "Play is the same.",
         0,
         1024,
         usual="num_workers",
     )
     timeout: float = setting(
         60.0, "Seconds to wait for one step of one copy, or one move of an agent file.", 0.1, 10**7
+    )
+    emulator: Literal["auto", "native", "ale"] = setting(
+        "auto",
+        "native is our own Atari core, which plays as ale-py does, several times faster. auto "
+        "takes it wherever it has been checked. Scores are always from ale-py.",
+        only=_ATARI,
     )
     record: str = setting("", "A folder for a .bk2 movie of each game.", only=("retro",))
 

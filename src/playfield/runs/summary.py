@@ -21,6 +21,8 @@ def describe_setup(config: Config, game_info: GameInfo, own_network: bool = Fals
             else ""
         )
         lines.insert(0, f"Defaults: {config.run.defaults} (--defaults).{speed}")
+    if config.game_config.settings.vector.emulator == "native":
+        lines.append("Emulator: Playfield's own core. Scores are from ale-py.")
     if isinstance(config.algo_settings, TorsoSettings):
         lines.append(
             f"Network: {'your own' if own_network else _network(config.algo_settings, view)}."

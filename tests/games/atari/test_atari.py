@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,9 +9,14 @@ import playfield
 from playfield.core.errors import BadInputError
 from playfield.games import build
 from playfield.games.atari import cartridge, roms
-from tests.helpers import for_training, obs, quick_train, reset, rows, ruled, same_steps, step
+from tests import helpers
+from tests.helpers import obs, quick_train, reset, rows, same_steps, step
 
 FIRE = 1
+# test_native.py holds our own core to what is tested here.
+ruled, for_training = (
+    partial(make, emulator="ale") for make in (helpers.ruled, helpers.for_training)
+)
 
 
 def bare(game):

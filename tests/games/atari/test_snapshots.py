@@ -9,7 +9,7 @@ from tests.helpers import obs, quick_train, reset, ruled, step
 
 @pytest.mark.parametrize("name", ["qbert", "amidar"])
 def test_a_game_plays_the_same_on_a_new_emulator_as_on_a_used_one(name):
-    game, played = ruled(name, frame_skip=1, noops=0, fire_reset=False), []
+    game, played = ruled(name, frame_skip=1, noops=0, emulator="ale"), []
     for _ in range(2):
         reset(game)
         played.append([hash(obs(step(game, t % 6)).tobytes()) for t in range(100)])
@@ -34,7 +34,7 @@ def source_of(state):
     ],
 )
 def test_a_snapshot_in_another_layout_cannot_be_restored_and_play_goes_on(change):
-    game = ruled("pong", observation="ram")
+    game = ruled("pong", observation="ram", emulator="ale")
     first = obs(reset(game))
     source = source_of(state := game.state())
     source["emulators"] = [change(source["emulators"][0])]
@@ -45,7 +45,7 @@ def test_a_snapshot_in_another_layout_cannot_be_restored_and_play_goes_on(change
 
 
 def test_a_run_from_another_emulator_resumes_with_new_games_and_says_so(warnings):
-    run = quick_train("pong", 64, game_settings={"observation": "ram"}).path
+    run = quick_train("pong", 64, game_settings={"observation": "ram", "emulator": "ale"}).path
     tree = CHECKPOINT.read(newest := max((run / "checkpoints").glob("*.safetensors")))
     source_of(tree)["stamps"] = source_of(tree)["stamps"] + 1
     CHECKPOINT.write(newest, tree)

@@ -1,1 +1,1 @@
-"""Atari 2600 games on the Arcade Learning Environment."""
+"""Atari 2600 games, on ale-py or on our own core."""

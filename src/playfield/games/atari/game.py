@@ -1,4 +1,4 @@
-"""Copies of Atari games, with frame skip, sticky actions, no-op starts and lives."""
+"""Copies of Atari games on ale-py, with frame skip, sticky actions, no-op starts and lives."""
 
 import re
 
@@ -17,7 +17,7 @@ from playfield.games.source import Heartbeat, Source
 from playfield.games.transforms.frame_skip import StickyRng
 from playfield.games.transforms.images import taps
 
-_KINDS = ("rgb", "grey", "palette", "ram")
+KINDS = ("rgb", "grey", "palette", "ram")
 _PRESSES = "NOOP|UP|DOWN|LEFT|RIGHT|FIRE"
 _RAM_BYTES = 128
 _FRAMES_PER_SECOND = 60
@@ -33,7 +33,7 @@ def _cartridges(game_config: GameConfig) -> list[Cartridge]:
 
 
 def describe(game_config: GameConfig) -> GameInfo:
-    kind, cartridges = game_config.observation(*_KINDS), _cartridges(game_config)
+    kind, cartridges = game_config.observation(*KINDS), _cartridges(game_config)
     if len(cartridges) > 1 and not game_config.rules.full_actions:
         raise BadInputError(
             "Several Atari games share one action set: add --game.full-actions true."
@@ -64,7 +64,7 @@ class Atari(Source):
     def __init__(self, order: BuildArgs, heartbeat: Heartbeat) -> None:
         super().__init__(order, heartbeat)
         copies = self.spec.copies
-        self._kind = order.game_config.observation(*_KINDS)
+        self._kind = order.game_config.observation(*KINDS)
         self._cartridges = _cartridges(order.game_config)
         self._emulators: dict[int, ALEInterface] = {}
         height, width = self._cartridges[0].first_screen.shape
@@ -189,6 +189,7 @@ class Atari(Source):
             self.heartbeat.mark(i)
             ale, cartridge = self._insert(i, int(state["level"][i]))
             alike = "stamps" not in state or state["stamps"][i] == cartridge.stamp
+            alike = alike and "emulators" in state
             if not (alike and _restored(ale, state["emulators"][i].tobytes())):
                 del self._emulators[i]  # it may hold half of a snapshot
                 raise CannotRestoreError("the Atari emulator has changed since the checkpoint")

@@ -13,7 +13,7 @@ from playfield.runs.config.settings import RunSettings
 from playfield.runs.config.sources import CONFIG_VERSION
 
 CODE_KEYS = ("shaping", "behaviour")
-_MAY_CHANGE = ("workers", "timeout", "record")
+_MAY_CHANGE = ("workers", "timeout", "record", "emulator")
 # Files get moved, and servers are started in new folders.
 _ANONYMOUS = {"user": "your own", "remote": "a remote one"}
 

@@ -1,6 +1,7 @@
 """Resolving a run's settings from presets, a config file and flags."""
 
 import json
+import logging
 import secrets
 import tomllib
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ from playfield.core.game import GameSpec
 from playfield.core.machine import usable_cores
 from playfield.core.objectives import are_named, weights_by_name
 from playfield.core.settings import parse
-from playfield.games.build import inspect_game
+from playfield.games.build import choose_emulator, inspect_game
 from playfield.games.config import GameConfig, GameInfo, GameName
 from playfield.games.names import look_up, look_up_levels, names_code, refuse_stored_socket
 from playfield.games.settings import GameSettings
@@ -33,6 +34,8 @@ from playfield.runs.config.unused import refuse_unused, unused_wrappers
 from playfield.runs.named_policies import check_seats, pin_agents
 from playfield.runs.presets import algo_of, any_exists, look_up_preset, preset_sources
 from playfield.runs.store.migrations import config_1
+
+log = logging.getLogger("playfield")
 
 
 def resolve_config(
@@ -162,7 +165,7 @@ class _Resolver:
 
     def _migrate(self, spec: GameSpec) -> None:
         draft, flags = self.build(), self._flags
-        earlier = config_1(draft.game_config.settings.view, spec, self._algo, draft.algo_settings)
+        earlier = config_1(draft.game_config, spec, self._algo, draft.algo_settings)
         self._given.game.update({k: v for k, v in earlier.game.items() if k not in flags.game})
         self._given.algo.update({k: v for k, v in earlier.algo.items() if k not in flags.algo})
 
@@ -279,8 +282,11 @@ def _complete(config: Config, game_info: GameInfo, images: bool, resuming: bool)
     if run.opponents and game_config.settings.self_play.per_seat:
         raise BadInputError("--game.per-seat is for self-play. Leave out it or --opponents.")
     if not game_info.spec.independent:
-        vector = replace(game_config.settings.vector, copies=game_info.spec.copies)
-        game_config = replace(game_config, settings=replace(game_config.settings, vector=vector))
+        game_config = game_config.with_vector(copies=game_info.spec.copies)
+    emulator, reason = choose_emulator(game_config)
+    game_config = game_config.with_vector(emulator=emulator)
+    if reason:
+        log.info("%s It is played on ale-py, which is slower.", reason)
     cores = usable_cores(run.cores)
     threads = run.threads or config.algo_settings.threads(cores, images)
     return replace(config, game_config=game_config).with_run(

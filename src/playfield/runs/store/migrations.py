@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from playfield.core.game import GameSpec
 from playfield.core.state import Tree
-from playfield.games.settings import FIELDS, ViewSettings
+from playfield.games.config import GameConfig
+from playfield.games.settings import FIELDS
 from playfield.policies.migrations import NETWORK_1, nodes, policies_1, view_1
 from playfield.runs.config.sources import ConfigSource
 from playfield.runs.config.unused import unused_wrappers
@@ -21,15 +22,15 @@ def _ignored(algo: str) -> tuple[str, ...]:
 
 
 def config_1(
-    view: ViewSettings, spec: GameSpec, name: str, algo: "DataclassInstance"
+    game_config: GameConfig, spec: GameSpec, name: str, algo: "DataclassInstance"
 ) -> ConfigSource:
     """What version 1 did, for the settings that it lacks or read differently."""
     known = {field.name for field in fields(algo)}
     network: dict[str, Any] = {key: value for key, value in NETWORK_1.items() if key in known}
     ignored = {aid: FIELDS[aid].default for aid in _ignored(name)}
-    return ConfigSource(
-        game=ignored | view_1(view, spec, getattr(algo, "network", None)), algo=network
-    )
+    view = view_1(game_config.settings.view, spec, getattr(algo, "network", None))
+    emulator = {"emulator": "ale"} if game_config.game.family == "atari" else {}
+    return ConfigSource(game=ignored | view | emulator, algo=network)
 
 
 def checkpoint_1(tree: Tree) -> Tree:
