@@ -9,12 +9,12 @@ from numba import njit
 from playfield.core.game import GameSpec
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.view import View
-from playfield.nets import cnn
 from playfield.nets.actor_critic import ActorCritic
-from playfield.nets.cnn import reads_pixels, use_compiled_layers
-from playfield.nets.cpu import llvm_gemm
+from playfield.nets.cnn import reads_pixels
+from playfield.nets.cpu import conv, llvm_gemm, matmul
 from playfield.nets.cpu.actor import CompiledActor, can_compile
 from playfield.nets.cpu.llvm_gemm import Axis, add_products
+from playfield.nets.cpu.threads import sharing_work
 from playfield.nets.precision import exact_copy
 from playfield.nets.settings import NetworkSettings
 
@@ -46,7 +46,32 @@ def test_compiled_products_add_a_matrix_product_and_touch_nothing_else(
     np.testing.assert_array_equal(out, expected)
 
 
-def compiled_network(shape, view, threads=1, **shaping):
+@pytest.fixture(params=[1, 3])
+def _on_several_threads(request, monkeypatch):
+    monkeypatch.setattr(conv, "LEAST_SHARE", 1)
+    monkeypatch.setattr(matmul, "_FEWEST_PRODUCTS", 1)
+    with sharing_work(request.param):
+        yield
+
+
+@pytest.mark.usefixtures("_on_several_threads")
+@settings(max_examples=10)
+@given(sides=st.tuples(*[st.integers(1, 40)] * 3), transposed=st.booleans())
+def test_matmul_is_the_matrix_product(sides, transposed):
+    left, right = torch.randn(sides[:2]), torch.randn(sides[1:])
+    left, right = (x.T.contiguous().T if transposed else x for x in (left, right))
+    torch.testing.assert_close(matmul.matmul(left, right), left @ right, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.usefixtures("_on_several_threads")
+def test_a_dense_layer_gives_torchs_gradients():
+    layer, x = matmul.Linear(9, 7), torch.randn(5, 9, requires_grad=True)
+    outputs = layer(x), torch.nn.functional.linear(x, layer.weight, layer.bias)
+    found = [torch.autograd.grad(y.sin().sum(), [x, *layer.parameters()]) for y in outputs]
+    torch.testing.assert_close(*found)
+
+
+def compiled_network(shape, view, **shaping):
     seen = spaces.Box(0, 255, shape, np.uint8)
     spec = GameSpec(
         name="",
@@ -61,7 +86,7 @@ def compiled_network(shape, view, threads=1, **shaping):
         parameter.data += 0.01 * torch.randn_like(parameter)  # biases too
     frames = torch.randint(256, (3, *view.parts["obs"].shape), dtype=torch.uint8)
     network.inputs.observe({"obs": frames[None].numpy()})
-    use_compiled_layers(network, threads)
+    network.inputs.keeps_bytes = True
     return network, ({"obs": frames}, torch.zeros(3, 0), torch.zeros(1, 3, dtype=torch.bool))
 
 
@@ -74,14 +99,9 @@ def compiled_network(shape, view, threads=1, **shaping):
         ((45, 84, 1), {"stack": 4, "pixels": "unit"}, {"network": "nature"}),
     ],
 )
-@pytest.mark.parametrize(
-    ("threads", "worth"), [(1, 0), (2, 0), (3, 0), (2, np.inf)], ids=["1", "2", "3", "too small"]
-)
-def test_compiled_layers_give_torchs_values_and_gradients(
-    shape, view, shaping, threads, worth, monkeypatch
-):
-    monkeypatch.setattr(cnn, "_PRODUCTS_WORTH_A_THREAD", worth)
-    network, given = compiled_network(shape, view, threads, **shaping)
+@pytest.mark.usefixtures("_on_several_threads")
+def test_compiled_layers_give_torchs_values_and_gradients(shape, view, shaping):
+    network, given = compiled_network(shape, view, **shaping)
     plain, results = exact_copy(network), []
     assert not plain.inputs.keeps_bytes
     for each in (network, plain):
@@ -96,7 +116,8 @@ def test_compiled_layers_give_torchs_values_and_gradients(
 ACTOR = {"hidden": (32,), "activation": "relu", "layer_norm": True}
 
 
-@pytest.mark.parametrize("count", [1, 16, 37])
+@pytest.mark.usefixtures("_on_several_threads")
+@pytest.mark.parametrize("count", [1, 37])
 @pytest.mark.parametrize(
     ("view", "shaping"),
     [

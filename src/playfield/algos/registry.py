@@ -13,6 +13,7 @@ from playfield.algos.level_generator.settings import LevelGeneratorSettings
 from playfield.algos.ppo.settings import PPOSettings
 from playfield.algos.pqn.settings import PQNSettings
 from playfield.algos.qtable.settings import QTableSettings
+from playfield.algos.sac.settings import SACSettings
 from playfield.algos.tamer.settings import TamerSettings
 from playfield.core.errors import BadInputError, did_you_mean
 
@@ -53,7 +54,7 @@ class Algo:
         return learner
 
 
-_VALUES, _REPLAY = ("gradient", "values"), ("gradient", "values", "replay")
+_VALUES, _REPLAY = ("gradient", "values"), ("gradient", "values", "replay", "off-policy")
 _Q_LEARNING = (*_REPLAY, "q-learning")
 EVOLUTION = "evolution"
 _STRATEGIES, _NOVELTY = (EVOLUTION, "es"), (EVOLUTION, "es", "novelty")
@@ -99,6 +100,13 @@ ALGOS = {
         "dqn.learner:dqn",
         _Q_LEARNING,
         ranges=_OF_REPLAY | {"noise": (0.1, 1)},
+    ),
+    "sac": Algo(
+        "soft actor-critic, for continuous actions",
+        SACSettings,
+        "sac.learner:SAC",
+        ("gradient", "off-policy"),
+        ranges=_OF_GRADIENTS | {"n_step": [1, 3, 5], "update_every": [2, 4, 8, 16]},
     ),
     "qtable": Algo(
         "a table of action values",

@@ -51,6 +51,12 @@ class ActionLayout:
             next_column[_is_continuous(leaf)] = stop = start + int(np.prod(leaf.shape or ()))
             self._columns.append(slice(start, stop))
 
+    @property
+    def is_bounded_box(self) -> bool:
+        """Whether every value is continuous, and bounded by less than the largest float."""
+        largest = np.finfo(np.float32).max
+        return not self.choices and bool((np.abs([self.low, self.high]) < largest).all())
+
     @cached_property
     def members(self) -> list["ActionLayout"]:
         """Of a Dict or a Tuple."""

@@ -73,6 +73,10 @@ class GameInfo:
     """The parts of the observation that held only 0 and 1 in a short random trial."""
     shaded: tuple[str, ...] = ()
     """The pictures of floats that held only their 256 shades there, and not only the two ends."""
+    has_goals: bool = False
+    """It can say what any step would have paid, had the goal been another."""
+    ends_early: bool = True
+    """False if no game terminated in that trial."""
     copy_bytes: int = 0
     dropped: tuple[str, ...] = ()
     """Parts of the observation that cannot be learned from."""

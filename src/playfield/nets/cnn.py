@@ -1,22 +1,19 @@
 """The named networks that read pictures."""
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from playfield.core.errors import BadInputError
 from playfield.nets.cpu.conv import features_of
-from playfield.nets.cpu.frame_diff import Pixels, on_cpu
+from playfield.nets.cpu.frame_diff import Pixels
 from playfield.nets.cpu.llvm_gemm import LANES
 from playfield.nets.padding import covered_side
 from playfield.nets.settings import TorsoSettings
 
 # The size and stride of each convolution.
 _KERNELS = {"small": ((4, 2), (4, 2)), "nature": ((8, 4), (4, 2), (3, 1))}
-# Torch's threads spin for milliseconds after each operation, which would slow a shorter job.
-_PRODUCTS_WORTH_A_THREAD = 2e8
 
 
 def _kernels(settings: TorsoSettings) -> tuple[tuple[int, int], ...]:
@@ -108,15 +105,11 @@ class DCTPool(nn.Module):
 class CNN(nn.Module):
     """From pictures [n, C, H, W] to [n, size] features."""
 
-    threads = 1
-    """For the compiled layers."""
-
     def __init__(self, shape: tuple[int, ...], settings: TorsoSettings) -> None:
         super().__init__()
         name = settings.network
         channels, *sides = shape
         layers: list[nn.Module] = []
-        self._products = 0
         for stage, wide in enumerate(settings.filters):
             if name == "impala":
                 layers += [nn.Conv2d(channels, wide, 3, padding=1), nn.MaxPool2d(3, 2, padding=1)]
@@ -132,7 +125,6 @@ class CNN(nn.Module):
                 size, stride = _kernels(settings)[stage]
                 layers += [FoldedConv2d(channels, wide, size, stride), nn.ReLU(inplace=True)]
                 sides = [(side - size) // stride + 1 for side in sides]
-                self._products += sides[0] * sides[1] * size**2 * channels * wide
             channels = wide
         if min(sides) < 1:
             raise BadInputError(
@@ -152,21 +144,8 @@ class CNN(nn.Module):
         return [layer for layer in self.layers if isinstance(layer, nn.Conv2d)]
 
     def forward(self, images: Tensor | Pixels) -> Tensor:
-        if isinstance(images, Pixels) and not self._keeps_threads_busy(len(images.frames)):
-            images = on_cpu(images, torch.float32)
         if isinstance(images, Pixels):
-            return features_of(images, self.convolutions, self.basis, self.threads)
+            return features_of(images, self.convolutions, self.basis)
         # No copy, as channels are last in memory.
         features: Tensor = self.layers(images).permute(0, 2, 3, 1).flatten(1)
         return self.waves.forward(features) if self.waves else features
-
-    def _keeps_threads_busy(self, images: int) -> bool:
-        share = images // self.threads * self._products
-        return self.threads == 1 or share >= _PRODUCTS_WORTH_A_THREAD
-
-
-def use_compiled_layers(network: Any, threads: int) -> None:
-    network.inputs.keeps_bytes = True
-    for part in network.modules():
-        if isinstance(part, CNN):
-            part.threads = threads

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from playfield.core.errors import BadInputError
 from playfield.nets.cnn import CNN
+from playfield.nets.cpu.matmul import Linear
 from playfield.nets.precision import MixedPrecisionModule
 from playfield.nets.sets import SetEncoder
 from playfield.nets.settings import TorsoSettings
@@ -39,7 +40,7 @@ class DefaultEncoder(MixedPrecisionModule):
         self.size += sum(shape[0] for shape in shapes.values() if len(shape) == 1)
         layers: list[nn.Module] = []
         for width in settings.widths(convolved=bool(images)):
-            layers.append(nn.Linear(self.size, width))
+            layers.append(Linear(self.size, width))
             layers.append(nn.LayerNorm(width) if settings.layer_norm else nn.Identity())
             layers.append(nn.ReLU() if settings.activation == "relu" else nn.Tanh())
             self.size = width

@@ -16,6 +16,7 @@ _KINDS = {
     "evolved": ("evolved", "EvolvedPolicy"),
     "registered": ("user.registered", "RegisteredPolicy"),
     "sequences": ("sequences", "SequencePolicy"),
+    "squashed-gaussian": ("squashed_gaussian", "SquashedGaussianPolicy"),
     "table": ("table", "TablePolicy"),
 }
 

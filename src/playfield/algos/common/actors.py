@@ -28,6 +28,8 @@ class Choice(NamedTuple):
     game_action: np.ndarray
     value: np.ndarray | None = None
     outputs: np.ndarray | None = None
+    uploaded: dict[str, Tensor] | None = None
+    """The observations, if they went to a GPU."""
 
 
 class Actor(Checkpointed, ABC):
@@ -36,6 +38,7 @@ class Actor(Checkpointed, ABC):
     def __init__(self, network: Network, copies: int) -> None:
         super().__init__()
         self._forward, self._device = network.forward, network.device
+        self._uploaded: dict[str, Tensor] | None = None
         self.memory = self.remember("memory", np.zeros((copies, network.memory_size), np.float32))
 
     @abstractmethod
@@ -60,7 +63,8 @@ class Actor(Checkpointed, ABC):
                 fresh[rows],
             )
         given = to_torch({"memory": memory, "fresh": fresh[None]}, self._device)
-        *outputs, recalled = self._forward(to_torch(obs, self._device), **given)
+        *outputs, recalled = self._forward(inputs := to_torch(obs, self._device), **given)
+        self._uploaded = None if self._device.type == "cpu" else inputs
         if rows is None and memory.size:
             self.memory[:] = recalled.cpu().numpy()
         return list(outputs)
@@ -78,17 +82,22 @@ class SamplingActor(Actor):
         action, value, outputs = self._sample(obs, legal, fresh, next(self._noise))
         if not np.isfinite(outputs).all():
             raise diverged()
-        return Choice(action, self._network.distribution.to_actions(action), value, outputs)
+        game_action = self._network.distribution.to_actions(action)
+        return Choice(action, game_action, value, outputs, self._uploaded)
 
     @torch.no_grad()
     def _sample(
         self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray, noise: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        outputs, value = self._outputs(obs, fresh)
         mask = None if legal is None else torch.from_numpy(legal).to(self._device)
         uniform = torch.from_numpy(noise).to(self._device)
+        outputs, value = self._outputs(obs, fresh)
         action = self._network.distribution.sample(outputs, mask, uniform)
-        return action.cpu().numpy(), value.cpu().numpy(), outputs.cpu().numpy()
+        row, width = (
+            torch.cat([action, value[:, None], outputs], dim=1).cpu().numpy(),
+            action.shape[1],
+        )
+        return row[:, :width], row[:, width], row[:, width + 1 :]
 
     def value(
         self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray, rows: np.ndarray
@@ -115,7 +124,7 @@ class EpsilonGreedyActor(Actor):
         )
         if not np.isfinite(extras["values"]).all():
             raise diverged()
-        return Choice(action, action_set.rows[action], extras.get("value"))
+        return Choice(action, action_set.rows[action], extras.get("value"), None, self._uploaded)
 
     def value(
         self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray, rows: np.ndarray

@@ -1,19 +1,21 @@
 """The thread on which a network learns, beside the one that plays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-
-import torch
+from contextlib import contextmanager
 
 from playfield.algos.context import Context
 from playfield.core.machine import available_cores
 from playfield.core.stopwatch import Stopwatch
+from playfield.nets.cpu.threads import prepare_thread, sharing_work
+from playfield.nets.tensors import using_threads
 
 Metrics = dict[str, float]
 
 
 class LearnerThread:
-    def __init__(self, context: Context, overlap: bool) -> None:
+    def __init__(self, context: Context, overlap: bool, compiled: bool = False) -> None:
+        """With `compiled` layers, their threads take the place of torch's."""
         # With one core there is nothing to overlap with: the same work is simply done in turn.
         self._beside_play = overlap and context.cores > context.threads
         self._inline = context.device == "mps"  # PyTorch can drive Metal from only one thread
@@ -23,12 +25,20 @@ class LearnerThread:
         self._cores = 0 if shares_cores else context.threads
         self.busy_cores = 0
         """Those that the game's workers must leave alone just now."""
-        self._pool = ThreadPoolExecutor(1, "playfield-learn", _prepare, (context.threads,))
+        self._threads = (1, context.threads) if compiled else (context.threads, 1)
+        self._pool = ThreadPoolExecutor(1, "playfield-learn", prepare_thread, self._threads[:1])
+
+    @contextmanager
+    def lending_threads(self) -> Iterator[None]:
+        """The calling thread gets as many as learning has."""
+        with using_threads(self._threads[0]), sharing_work(self._threads[1]):
+            yield
 
     def submit(self, learn: Callable[[], Metrics]) -> Future[Metrics]:
         def timed() -> Metrics:
             watch = Stopwatch()
-            metrics = learn()
+            with sharing_work(self._threads[1]):
+                metrics = learn()
             watch.lap("learn")
             self.busy_cores = 0
             return metrics | watch.seconds
@@ -45,10 +55,3 @@ class LearnerThread:
 
     def close(self) -> None:
         self._pool.shutdown()
-
-
-def _prepare(threads: int) -> None:
-    """Both settings belong to the calling thread, which is why learning has one of its own."""
-    torch.get_num_threads()  # or torch's lazy start-up would undo the next line
-    torch.set_num_threads(threads)
-    torch.set_flush_denormal(True)  # decaying moments otherwise slow every step

@@ -1,6 +1,7 @@
 """The loop of an off-policy learner: play into a replay buffer, and learn from samples of it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,6 +13,7 @@ from playfield.algos.common.learner_thread import Metrics
 from playfield.algos.common.loop import ActorLearnerLoop
 from playfield.algos.common.network import AnyNetwork
 from playfield.algos.common.replay.buffer import ReplayBuffer, Sample, TransitionSpec
+from playfield.algos.common.replay.hindsight import Hindsight
 from playfield.algos.common.replay.settings import ReplaySettings
 from playfield.algos.context import Context
 from playfield.core.errors import BadInputError
@@ -19,6 +21,7 @@ from playfield.core.game import Step
 from playfield.core.learner import StepReport
 from playfield.core.state import Tree
 from playfield.core.stopwatch import Stopwatch
+from playfield.games.gym.goals import ACHIEVED, DESIRED
 from playfield.nets.base import Network
 
 _COPIES_OF_A_SAMPLE = 32
@@ -75,6 +78,14 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
             "replay", ReplayBuffer(transitions, settings.buffer, context.copies)
         )
         self._store_first_observations()
+        self._hindsight = None
+        if settings.hindsight:
+            with ExitStack() as unless_built:
+                unless_built.callback(self.close)
+                self._hindsight = self.remember(
+                    "hindsight", Hindsight(settings, context, self._held)
+                )
+                unless_built.pop_all()
 
     @property
     def is_warming_up(self) -> bool:
@@ -107,7 +118,10 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
             self.replay.add(*move)
         steps = [step for _, step, _ in moves]
         seen = [first_seat(step.obs) for step in steps]
-        self._network.inputs.observe({name: np.stack([x[name] for x in seen]) for name in seen[0]})
+        stacked = {name: np.stack([x[name] for x in seen]) for name in seen[0]}
+        if self._hindsight:  # whose goals are mostly those that were achieved
+            stacked[DESIRED] = np.concatenate([stacked[DESIRED], stacked[ACHIEVED]])
+        self._network.inputs.observe(stacked)
         observe(steps)
         watch.lap("act")
         self.steps += runner.steps
@@ -115,10 +129,16 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
 
     def samples(self, count: int, rng: np.random.Generator) -> Iterator[Sample]:
         """One for each gradient step. `updates` counts those before it."""
-        settings = self._settings
         for _ in range(count):
-            yield self.replay.sample(settings.minibatch, settings.n_step, settings.gamma, rng)
+            yield self.draw(self._settings.minibatch, rng)
             self.updates += 1
+
+    def draw(self, size: int, rng: np.random.Generator) -> Sample:
+        steps = 1 if self._hindsight else self._settings.n_step
+        sample = self.replay.sample(size, steps, self._settings.gamma, rng)
+        if self._hindsight:
+            self._hindsight.relabel(sample, self.replay, rng)
+        return sample
 
     def restore(self, state: Tree) -> str | None:
         inexact = super().restore(state)

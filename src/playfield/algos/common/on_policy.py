@@ -21,7 +21,7 @@ from playfield.core.learner import StepReport
 from playfield.core.state import Tree
 from playfield.core.stopwatch import Stopwatch
 from playfield.nets.base import NetworkInputs
-from playfield.nets.tensors import using_threads
+from playfield.nets.tensors import to_torch
 
 Columns = TypeVar("Columns", bound=tuple[Tensor | None, ...])
 
@@ -46,6 +46,8 @@ class Rollout:
     truncated: np.ndarray
     moved: np.ndarray
     log_prob: np.ndarray | None = None
+    uploaded: dict[str, Tensor] | None = None
+    """`obs` as it went to a GPU to be played, so that it need not go again."""
 
     def check_fits(self, runner: EnvRunner) -> None:
         """For one that was read from a checkpoint."""
@@ -69,11 +71,14 @@ class RolloutBuffer:
 
     def __init__(self) -> None:
         self._obs: list[Arrays] = []
+        self._uploaded: list[dict[str, Tensor]] = []
         self._rows: list[dict[str, np.ndarray | None]] = []
         self._final_values: list[tuple[int, np.ndarray]] = []
 
     def add(self, obs: Arrays, choice: Choice, step: Step, **before: np.ndarray | None) -> None:
         self._obs.append(obs)
+        if choice.uploaded:
+            self._uploaded.append(choice.uploaded)
         chosen = {"action": choice.action, "outputs": choice.outputs, "value": choice.value}
         ends = {"terminated": step.terminated[:, 0], "truncated": step.truncated[:, 0]}
         self._rows.append(
@@ -89,12 +94,13 @@ class RolloutBuffer:
         next_value = np.concatenate([columns["value"][1:], last_value[None]])
         for t, values in self._final_values:
             next_value[t, columns["truncated"][t]] = values
-        return Rollout(obs=_stack(self._obs), next_value=next_value, **columns)
+        uploaded = _stack(self._uploaded, torch.stack) if self._uploaded else None
+        return Rollout(obs=_stack(self._obs), uploaded=uploaded, next_value=next_value, **columns)
 
 
-def _stack(rows: list[Any]) -> dict[str, Any]:
+def _stack(rows: list[Any], stack: Callable[[Any], Any] = np.stack) -> dict[str, Any]:
     return {
-        name: None if first is None else np.stack([row[name] for row in rows])
+        name: None if first is None else stack([row[name] for row in rows])
         for name, first in rows[0].items()
     }
 
@@ -122,7 +128,7 @@ class OnPolicyLoop(ActorLearnerLoop[AnyNetwork]):
 
     def __init__(self, settings: OptimSettings, context: Context, network: AnyNetwork) -> None:
         super().__init__(settings, context, network)
-        self._overlap, self._threads = settings.overlap, context.threads
+        self._overlap = settings.overlap
         self._pending: Rollout | None = None
 
     def advance(
@@ -133,7 +139,7 @@ class OnPolicyLoop(ActorLearnerLoop[AnyNetwork]):
     ) -> StepReport:
         self._update_acting_network()
         learning = self._pending and self._start_learning(partial(learn, self._pending), done)
-        with using_threads(self._threads):  # the workers are idle while the network acts
+        with self._thread.lending_threads():  # the workers are idle while the network acts
             rollout, metrics = collect(done)
         self.steps += self.runner.steps
         if self._overlap:
@@ -143,10 +149,12 @@ class OnPolicyLoop(ActorLearnerLoop[AnyNetwork]):
         return self.runner.report((learning.result() if learning else {}) | metrics)
 
     def state(self) -> Tree:
-        return super().state() | {"pending": self._pending and vars(self._pending)}
+        return super().state() | {
+            "pending": self._pending and vars(self._pending) | {"uploaded": None}
+        }
 
     def restore(self, state: Tree) -> str | None:
-        self._pending = state["pending"] and Rollout(**state["pending"])
+        self._pending = state["pending"] and Rollout(**state["pending"] | {"uploaded": None})
         if self._pending:
             self._pending.check_fits(self.runner)
         return super().restore(state)
@@ -154,14 +162,19 @@ class OnPolicyLoop(ActorLearnerLoop[AnyNetwork]):
 
 def minibatches(
     steps: int, copies: int, length: int, size: int, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
+) -> list[np.ndarray]:
     """Indices [length, n] into a flattened [steps, copies] rollout. Each column is consecutive
     steps of one copy, and together they cover the rollout."""
     starts = np.minimum(np.arange(0, steps, length), steps - length)
-    firsts = rng.permutation((starts[:, None] * copies + np.arange(copies)).ravel())
+    return _dealt((starts[:, None] * copies + np.arange(copies)).ravel(), length, copies, size, rng)
+
+
+def _dealt(
+    firsts: np.ndarray, length: int, copies: int, size: int, rng: np.random.Generator
+) -> list[np.ndarray]:
     count = min(len(firsts), max(1, round(len(firsts) * length / size)))
-    for share in np.array_split(firsts, count):
-        yield share + copies * np.arange(length)[:, None]
+    shares = np.array_split(rng.permutation(firsts), count)
+    return [share + copies * np.arange(length)[:, None] for share in shares]
 
 
 def flatten(array: np.ndarray, device: torch.device) -> Tensor:
@@ -177,21 +190,30 @@ def iterate_minibatches(
     epochs: int,
     rng: np.random.Generator,
     device: torch.device,
+    kept: np.ndarray | None = None,
 ) -> Iterator[tuple[NetworkInputs, Columns]]:
-    """Each minibatch's inputs, and its rows of `columns`: a named tuple of flattened tensors."""
+    """Each minibatch's inputs, and its rows of `columns`: a named tuple of flattened tensors.
+    For a network with no memory, `kept` may name the only rows to use."""
     steps, copies, memory_size = rollout.memory.shape
-    length = min(settings.sequence, steps) if memory_size else 1
-    obs = {name: torch.from_numpy(x).flatten(0, 1).to(device) for name, x in rollout.obs.items()}
+    length, size = min(settings.sequence, steps) if memory_size else 1, settings.minibatch
+    obs = {
+        name: x.flatten(0, 1)
+        for name, x in (rollout.uploaded or to_torch(rollout.obs, device)).items()
+    }
     memory, fresh = flatten(rollout.memory, device), flatten(rollout.fresh, device)
+    every = []
     for _ in range(epochs):
-        for indices in minibatches(steps, copies, length, settings.minibatch, rng):
-            rows = torch.from_numpy(indices.ravel()).to(device)
-            inputs = NetworkInputs(
-                {name: part.index_select(0, rows) for name, part in obs.items()},
-                memory.index_select(0, rows[: indices.shape[1]]),
-                fresh.index_select(0, rows).view(length, -1),
-            )
-            picked = (
-                None if column is None else column.index_select(0, rows) for column in columns
-            )
-            yield inputs, cast(Any, columns)._make(picked)
+        if kept is None:
+            every += minibatches(steps, copies, length, size, rng)
+        else:
+            every += _dealt(kept, length, copies, size, rng)
+    # All at once, as each copy to a GPU waits for the work before it.
+    order = torch.from_numpy(np.concatenate(every, axis=None)).to(device)
+    for rows in order.split([indices.size for indices in every]):
+        inputs = NetworkInputs(
+            {name: part.index_select(0, rows) for name, part in obs.items()},
+            memory.index_select(0, rows[: len(rows) // length]),
+            fresh.index_select(0, rows).view(length, -1),
+        )
+        picked = (None if column is None else column.index_select(0, rows) for column in columns)
+        yield inputs, cast(Any, columns)._make(picked)

@@ -13,13 +13,15 @@ from torch.optim.adam import adam
 from playfield.algos.common.settings import OptimSettings
 from playfield.algos.context import Ranks
 from playfield.core.state import Tree
+from playfield.nets.cpu.matmul import matmul
 from playfield.nets.precision import quickest_precision
 from playfield.nets.tensors import diverged, to_numpy
 
 Named = Mapping[str, Tensor]
 Gradients = Mapping[Tensor, Tensor]
 
-_MOMENTUM = 0.9
+MOMENTUM = 0.9
+BETAS, EPSILON = (0.9, 0.999), 1e-5
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _NEWTON_SCHULZ_STEPS = 3
 _RMSPROP_RATE = 0.05
@@ -33,16 +35,16 @@ def newton_schulz(matrix: Tensor) -> Tensor:
     products with the wide matrix in all, not two for each step.
     """
     a, b, c = _NEWTON_SCHULZ
-    gram = matrix @ matrix.T
+    gram = matmul(matrix, matrix.T)
     size = gram.trace() + 1e-20
     gram /= size
     product = None
     for left in reversed(range(_NEWTON_SCHULZ_STEPS)):
-        step = torch.addmm(gram, gram, gram, beta=b, alpha=c)
+        step = matmul(gram, gram).mul_(c).add_(gram, alpha=b)
         step.diagonal().add_(a)
-        product = step if product is None else step @ product
+        product = step if product is None else matmul(step, product)
         if left:
-            gram = step @ gram @ step
+            gram = matmul(matmul(step, gram), step)
     assert product is not None
     return product.mul_(size.rsqrt())
 
@@ -97,10 +99,11 @@ class Optimiser:
         if self._ranks:
             gradient_of = {p: gradient_of[p].clone() for p in self.parameters}  # some are views
             self._ranks.average(list(gradient_of.values()))
-        norm = float(torch.nn.utils.get_total_norm([gradient_of[p] for p in self.parameters]))
-        if not math.isfinite(norm):
+        norm = torch.nn.utils.get_total_norm([gradient_of[p] for p in self.parameters])
+        # To look would make a GPU wait. There, the next action or save finds the weights spoilt.
+        if norm.is_cpu and not math.isfinite(norm):
             raise diverged()
-        clip_scale = max(1.0, norm / self._settings.max_grad_norm)
+        clip_scale = norm.div_(self._settings.max_grad_norm).clamp_(min=1)
         for group in self._groups:
             method = {"muon": self._muon, "adam": self._adam, "rmsprop": self._rmsprop}[
                 group.method
@@ -108,29 +111,30 @@ class Optimiser:
             method(group.parameters, gradient_of, lr * group.lr_scale, clip_scale)
         self._age = (self._age + 1) % self._settings.muon_every
 
-    def _muon(self, named: Named, gradient_of: Gradients, lr: float, clip_scale: float) -> None:
+    def _muon(self, named: Named, gradient_of: Gradients, lr: float, clip_scale: Tensor) -> None:
         for name, weights in named.items():
             gradient, momentum = gradient_of[weights], self._state["momentum"][name]
-            momentum.mul_(_MOMENTUM).add_(gradient, alpha=1 / clip_scale)
-            nesterov = torch.add(gradient, momentum, alpha=_MOMENTUM * clip_scale)
+            clipped = gradient / clip_scale
+            torch.add(clipped, momentum, alpha=MOMENTUM, out=momentum)
+            nesterov = clipped.add_(momentum, alpha=MOMENTUM)
             direction = nesterov.flatten(1).to(self._precision)
             wide = len(direction) <= direction.shape[1]
-            change, scale = self._orthogonalised(name, direction if wide else direction.T)
+            change = self._orthogonalised(name, direction if wide else direction.T)
             if self._settings.decay:
                 weights.mul_(1 - lr * self._settings.decay)
-            weights.sub_((change if wide else change.T).reshape(weights.shape), alpha=lr * scale)
+            weights.sub_((change if wide else change.T).reshape(weights.shape), alpha=lr)
 
-    def _orthogonalised(self, name: str, wide: Tensor) -> tuple[Tensor, float]:
+    def _orthogonalised(self, name: str, wide: Tensor) -> Tensor:
         """An old factor magnifies whatever is new, so a scale holds it to its first length."""
         square, length = self._state["whitener"][name], self._state["length"][name]
         if fresh := not self._age:
             square.copy_(newton_schulz(wide))
-        change = square.to(wide.dtype) @ wide
+        change = matmul(square.to(wide.dtype), wide).float()
         if fresh:
             length.copy_(change.norm())
-        return change, 1.0 if fresh else float(length / (change.norm() + 1e-20))
+        return change if fresh else change.mul_(length / (change.norm() + 1e-20))
 
-    def _rmsprop(self, named: Named, gradient_of: Gradients, lr: float, clip_scale: float) -> None:
+    def _rmsprop(self, named: Named, gradient_of: Gradients, lr: float, clip_scale: Tensor) -> None:
         """The centred form of Mnih et al. 2015, whose floor lies under the root."""
         for name, weights in named.items():
             mean, square = self._state["mean"][name], self._state["square"][name]
@@ -140,7 +144,7 @@ class Optimiser:
             variance = square.addcmul(mean, mean, value=-1).clamp_(min=0)
             weights.addcmul_(gradient, variance.add_(_RMSPROP_FLOOR).rsqrt_(), value=-lr)
 
-    def _adam(self, named: Named, gradient_of: Gradients, lr: float, clip_scale: float) -> None:
+    def _adam(self, named: Named, gradient_of: Gradients, lr: float, clip_scale: Tensor) -> None:
         # The fused kernel walks memory in order, so each gradient must lie as its parameter does.
         alike = [
             g if (g := gradient_of[p]).stride() == p.stride() else torch.empty_like(p).copy_(g)
@@ -157,13 +161,13 @@ class Optimiser:
             [],
             steps,
             fused=True,
-            grad_scale=torch.tensor(clip_scale, device=alike[0].device),
+            grad_scale=clip_scale,
             amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
+            beta1=BETAS[0],
+            beta2=BETAS[1],
             lr=lr,
             weight_decay=0.0,
-            eps=1e-5,
+            eps=EPSILON,
             maximize=False,
         )
 

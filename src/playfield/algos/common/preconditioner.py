@@ -14,6 +14,8 @@ from torch import Tensor, nn
 
 from playfield.core.state import Tree
 from playfield.nets.base import Network
+from playfield.nets.cpu.matmul import matmul
+from playfield.nets.precision import quickest_precision
 from playfield.nets.tensors import to_numpy
 
 # Time grows with the square of a layer's inputs, and inverting with their cube.
@@ -23,7 +25,7 @@ _INVERT_EVERY, _EARLY_INVERSIONS = 128, (8, 32, 64)
 
 
 class Preconditioner:
-    def __init__(self, network: Network, wanted: bool) -> None:
+    def __init__(self, network: Network, wanted: bool, bfloat16: bool = False) -> None:
         """Unless `wanted`, its gradients are the plain ones and it has no state."""
         self._parameters: list[Tensor] = [p for p in network.parameters() if p.requires_grad]
         bodies: list[Any] = (
@@ -34,6 +36,8 @@ class Preconditioner:
         shapes = [(layer.weight, (layer.in_features,) * 2) for layer in self._layers]
         self._moments = [weight.new_zeros(shape) for weight, shape in shapes]
         self._inverses = [weight.new_zeros(shape) for weight, shape in shapes]
+        self._precision = quickest_precision(network.device) if bfloat16 else torch.float32
+        self._round_inverses()
         self._steps = torch.zeros((), dtype=torch.int64)
         self._seen: dict[nn.Module, tuple[Tensor, Tensor]] = {}
 
@@ -47,6 +51,8 @@ class Preconditioner:
         with ExitStack() as hooks:
             for layer in self._layers:
                 hooks.enter_context(layer.register_forward_hook(keep))
+                layer.weight.requires_grad_(False)  # its plain gradient would go unused
+                hooks.callback(layer.weight.requires_grad_, True)
             yield
 
     def gradients(self, loss: Tensor) -> dict[Tensor, Tensor]:
@@ -57,9 +63,9 @@ class Preconditioner:
         for i, (weight, (inputs, _)) in enumerate(seen.items()):
             self._observe(inputs, self._moments[i], self._inverses[i])
             # A minibatch has fewer rows than the gradient has, so this is the cheaper side.
-            evened = inputs @ self._inverses[i]
-            evened *= inputs.norm() / (evened.norm() + 1e-20)
-            found[weight] = found[weight].float().T @ evened
+            evened = matmul(inputs.to(self._precision), self._rounded[i])
+            slope = found[weight].float() * (inputs.norm() / (evened.float().norm() + 1e-20))
+            found[weight] = matmul(slope.to(self._precision).T, evened).float()
         self._steps += 1
         return found
 
@@ -67,13 +73,17 @@ class Preconditioner:
         step = int(self._steps)
         if step % _SAMPLE_EVERY == 0:
             weight = _SAMPLE_WEIGHT if step else 1.0
-            moments.addmm_(inputs.T, inputs, beta=1 - weight, alpha=weight / len(inputs))
+            moments.lerp_(matmul(inputs.T / len(inputs), inputs), weight)
         if step % _INVERT_EVERY == 0 or step in _EARLY_INVERSIONS:
             # Damped by the mean eigenvalue, so that quieter directions are all treated alike.
             damped = moments / (moments.diagonal().mean() + 1e-20)
             damped.diagonal().add_(1)
             # Unchecked, as the optimiser reports gradients that are not finite.
             inverse.copy_(torch.cholesky_inverse(torch.linalg.cholesky_ex(damped).L))
+            self._round_inverses()
+
+    def _round_inverses(self) -> None:
+        self._rounded = [inverse.to(self._precision) for inverse in self._inverses]
 
     def _named(self) -> dict[str, Tensor]:
         kinds = {"moments": self._moments, "inverse": self._inverses}
@@ -86,3 +96,4 @@ class Preconditioner:
     def restore(self, state: Tree) -> None:
         for name, tensor in self._named().items():
             tensor.copy_(torch.from_numpy(state[name]).view(tensor.shape))
+        self._round_inverses()

@@ -72,6 +72,10 @@ class ReturnScale(Checkpointed):
         """The sums run on past a time limit, as values do."""
         sums = _discounted_sums(self._sum, reward, terminated, self._gamma)
         self.largest = max(self.largest, float(abs(sums).max()))
+        return self.unit
+
+    @property
+    def unit(self) -> float:
         return self.largest / self._LARGEST or 1.0
 
 

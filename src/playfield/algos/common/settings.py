@@ -55,7 +55,7 @@ class OptimSettings:
         usual="async_rl",
     )
     bfloat16: bool = setting(
-        False, "Multiply in bfloat16 while learning, if the CPU has it. Weights stay float32."
+        False, "Multiply in bfloat16 while learning, where the CPU has it and it is quicker."
     )
 
     def threads(self, cores: int, images: bool) -> int:

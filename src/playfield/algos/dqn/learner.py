@@ -17,7 +17,7 @@ from playfield.algos.common.loop import LOOP_METRICS
 from playfield.algos.common.network import Weights, build_network
 from playfield.algos.common.off_policy import OffPolicyLoop, OffPolicySpec
 from playfield.algos.common.optimiser import Optimiser
-from playfield.algos.common.replay.batch import Batch, outputs_for, select_actions
+from playfield.algos.common.replay.batch import Batch, outputs_for, project, select_actions
 from playfield.algos.common.replay.settings import QLearningSettings
 from playfield.algos.common.returns import ReturnScale
 from playfield.algos.context import Context
@@ -160,13 +160,3 @@ def regret(network: QNetwork, outputs: Tensor, batch: Batch) -> Tensor:
         values = values.masked_fill(~batch.legal, -torch.inf)
     behind = values.amax(dim=1, keepdim=True) - values.gather(1, batch.action[:, None])
     return behind.clamp(max=_MOST_REGRET) * network.unit
-
-
-def project(probs: Tensor, values: Tensor, support: Tensor) -> Tensor:
-    """Move the `probs` of `values` [B, atoms] onto their two nearest atoms."""
-    last = len(support) - 1
-    position = ((values - support[0]) * (last / (support[-1] - support[0]))).clamp(0, last)
-    lower = position.floor().clamp(max=last - 1)
-    upper_share = probs * (position - lower)
-    projected = torch.zeros_like(probs).scatter_add_(1, lower.long(), probs - upper_share)
-    return projected.scatter_add_(1, lower.long() + 1, upper_share)

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from playfield.algos.common.actors import SamplingActor
+from playfield.algos.common.compiled_optimiser import CompiledOptimiser
 from playfield.algos.common.on_policy import Rollout, minibatches
-from playfield.algos.common.optimiser import Optimiser
 from playfield.algos.common.settings import OptimSettings
 from playfield.algos.ppo import kernels
 from playfield.algos.ppo.batch import Batch
@@ -25,7 +25,15 @@ from playfield.nets.distribution import standard_normal
 
 _OUTSIDE_THE_UPDATE = (
     *OptimSettings.__dataclass_fields__,
-    *("lam", "advantage_floor", "normalise_reward", "persistence", "greedy", "temperature"),
+    *(
+        "lam",
+        "value_lam",
+        "advantage_floor",
+        "normalise_reward",
+        "persistence",
+        "greedy",
+        "temperature",
+    ),
 )
 _OF_NO_EFFECT = ("network", "channels", "pad", "waves", "memory_size", "centre_offset")
 _SUPPORTED = (
@@ -58,6 +66,7 @@ def can_fuse(settings: PPOSettings, network: ActorCritic) -> bool:
             combinations=1,
             distributional=False,
             kl_weight=0,
+            subsample=1,
             precondition=False,
         )
         and can_compile(network)
@@ -95,7 +104,9 @@ class _CompiledSamplingActor(SamplingActor):
 class FusedUpdate:
     """As `PPO._update`, with gradients worked out by hand."""
 
-    def __init__(self, network: ActorCritic, optimiser: Optimiser, settings: PPOSettings) -> None:
+    def __init__(
+        self, network: ActorCritic, optimiser: CompiledOptimiser, settings: PPOSettings
+    ) -> None:
         self._network, self._optimiser, self._settings = network, optimiser, settings
         bodies: list[Any] = [torso.body for torso in network.towers]
         self._heads = network.policy_head, network.value_head
@@ -126,13 +137,13 @@ class FusedUpdate:
                 # The rows that fill the last block get no gradient.
                 x = inputs.take(np.resize(rows, len(rows) + -len(rows) % mlp.ROWS), axis=0)
                 gradients, terms = self._gradients(x, batch, rows)
-                self._optimiser.apply_gradients(gradients, lr)
+                self._optimiser.apply_arrays(gradients, lr)
                 every.append(terms)
         return torch.from_numpy(np.concatenate(every, axis=1))
 
     def _gradients(
         self, x: np.ndarray, batch: tuple[np.ndarray, ...], rows: np.ndarray
-    ) -> tuple[dict[Tensor, Tensor], np.ndarray]:
+    ) -> tuple[dict[Tensor, np.ndarray], np.ndarray]:
         settings, distribution = self._settings, self._network.distribution
         self._load()
         heads = [mlp.forward(stack, x) for stack in self._stacks]
@@ -147,19 +158,16 @@ class FusedUpdate:
         )
         found: dict[Tensor, np.ndarray] = {distribution.log_deviation: by_log_std}
         for stack, slope in zip(self._stacks, slopes, strict=True):
-            for layer in reversed(stack):
-                slope, own = layer.backward(slope, to_input=layer is not stack[0])
-                found.update(zip(layer.parameters, own, strict=True))
+            mlp.backward(stack, slope, found)
         if settings.shared:
             (policy, value), (weight, bias) = self._heads, map(found.pop, self._joint)
-            found |= {policy.weight: weight[:-1], policy.bias: bias[:-1]}
-            found |= {value.weight: weight[-1:], value.bias: bias[-1:]}
-        return {parameter: torch.from_numpy(array) for parameter, array in found.items()}, terms
+            size = distribution.size
+            found |= {policy.weight: weight[:size], policy.bias: bias[:size]}
+            found |= {value.weight: weight[size:], value.bias: bias[size:]}
+        return found, terms
 
     def _load(self) -> None:
         if self._settings.shared:
             torch.cat([head.weight for head in self._heads], out=self._joint[0])
             torch.cat([head.bias for head in self._heads], out=self._joint[1])
-        for stack in self._stacks:
-            for layer in stack:
-                layer.load()
+        mlp.load(*self._stacks)

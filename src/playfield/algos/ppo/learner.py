@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from playfield.algos.common.compiled_optimiser import CompiledOptimiser
 from playfield.algos.common.learner_thread import Metrics
 from playfield.algos.common.loop import LOOP_METRICS
 from playfield.algos.common.network import build_network
@@ -18,13 +19,12 @@ from playfield.algos.common.on_policy import (
     flatten,
     iterate_minibatches,
 )
-from playfield.algos.common.optimiser import Optimiser
 from playfield.algos.common.preconditioner import Preconditioner
 from playfield.algos.common.returns import RewardNormaliser, gae
 from playfield.algos.common.sampler import CorrelatedSampler
 from playfield.algos.context import Context
 from playfield.algos.ppo import fast
-from playfield.algos.ppo.batch import Batch
+from playfield.algos.ppo.batch import Batch, subsample
 from playfield.algos.ppo.settings import PPOSettings
 from playfield.core.checkpointed import Checkpointed
 from playfield.core.learner import StepReport
@@ -52,9 +52,10 @@ class PPO(Checkpointed):
         )
         actor = fast.quickest_actor(network)
         self._actor = self.remember("actor", actor(self._loop.acting_network, copies, sampler))
-        self._optimiser = self.remember("optimiser", Optimiser.of(network, settings, self._ranks))
+        optimiser = CompiledOptimiser.of(network, settings, self._ranks)
+        self._optimiser = self.remember("optimiser", optimiser)
         self._preconditioner = self.remember(
-            "preconditioner", Preconditioner(network, settings.precondition)
+            "preconditioner", Preconditioner(network, settings.precondition, settings.bfloat16)
         )
         self._normaliser = self.remember("reward_scale", RewardNormaliser(copies, settings.gamma))
         self._rng = self.remember("random", np.random.default_rng(context.seed))
@@ -81,15 +82,21 @@ class PPO(Checkpointed):
     def _learn(self, rollout: Rollout, lr: float) -> Metrics:
         self._network.inputs.observe(rollout.obs)
         advantage, returns = self._estimate_advantages(rollout)
-        batch = Batch.of(rollout, advantage, returns, self._network.device)
-        terms = (self._fused or self._update)(rollout, batch, lr, self._rng)
+        weight = rollout.moved.astype(np.float32)
+        if self._settings.subsample < 1:
+            weight *= subsample(np.abs(advantage) * weight, self._settings.subsample, self._rng)
+        batch = Batch.of(rollout, advantage, returns, weight, self._network.device)
+        if self._fused:
+            terms = self._fused(rollout, batch, lr, self._rng)
+        else:
+            is_sampled = self._settings.subsample < 1 and weight.any()
+            terms = self._update(rollout, batch, lr, np.flatnonzero(weight) if is_sampled else None)
         self._share_statistics()
         policy_loss, value_loss, entropy, log_ratio = terms
         change = log_ratio.expm1()
         clipped = (change.abs() > self._settings.clip).float()
-        means = [
-            float(x.mean()) for x in (policy_loss, value_loss, entropy, change - log_ratio, clipped)
-        ]
+        each = torch.stack([policy_loss, value_loss, entropy, change - log_ratio, clipped])
+        means = each.mean(dim=1).tolist()
         explained = 1 - (returns - rollout.value).var() / max(returns.var(), 1e-12)
         return dict(zip(_METRICS, (*means, float(explained)), strict=True))
 
@@ -98,27 +105,23 @@ class PPO(Checkpointed):
         settings, reward = self._settings, rollout.reward
         if settings.normalise_reward:
             reward = self._normaliser(reward, rollout.terminated | rollout.truncated)
-        advantage = gae(
-            reward,
-            rollout.value,
-            rollout.next_value,
-            rollout.terminated,
-            rollout.truncated,
-            gamma=settings.gamma,
-            lam=settings.lam,
+        ends = rollout.terminated, rollout.truncated
+        estimate = partial(
+            gae, reward, rollout.value, rollout.next_value, *ends, gamma=settings.gamma
         )
+        advantage = error = estimate(lam=settings.lam)
+        if settings.value_lam is not None:
+            error = estimate(lam=settings.value_lam)
         real = advantage[rollout.moved] if rollout.moved.any() else advantage
         standardised = (advantage - real.mean()) / (real.std() + settings.advantage_floor)
-        return standardised, advantage + rollout.value
+        return standardised, error + rollout.value
 
-    def _update(
-        self, rollout: Rollout, whole: Batch, lr: float, rng: np.random.Generator
-    ) -> Tensor:
+    def _update(self, rollout: Rollout, whole: Batch, lr: float, kept: np.ndarray | None) -> Tensor:
         """Take every gradient step. Gives the terms of the loss, for every step of every pass."""
         settings, device, every = self._settings, self._network.device, []
         with self._preconditioner.watching():
             for inputs, batch in iterate_minibatches(
-                rollout, whole, settings, settings.epochs, rng, device
+                rollout, whole, settings, settings.epochs, self._rng, device, kept
             ):
                 loss, terms = self._loss(inputs, batch)
                 self._optimiser.apply_gradients(self._preconditioner.gradients(loss), lr)

@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
 from playfield.algos.common.settings import OptimSettings
+from playfield.core.errors import BadInputError
 from playfield.core.settings import setting
 from playfield.nets.settings import NetworkSettings
 
@@ -16,6 +17,16 @@ class PPOSettings(OptimSettings, NetworkSettings):
     )
     lam: float = setting(
         0.95, "GAE's lambda. Lower trusts the value function sooner.", 0, 1, usual="gae_lambda"
+    )
+    value_lam: float | None = setting(
+        None, "The same for the value function's own targets. By default, lam.", 0, 1
+    )
+    subsample: float = setting(
+        1.0,
+        "Learn from only this share of each rollout, favouring the steps of large advantage.",
+        0.01,
+        1,
+        usual="advantage filtering",
     )
     clip: float = setting(
         0.2,
@@ -78,3 +89,8 @@ class PPOSettings(OptimSettings, NetworkSettings):
         "Use compiled gradients in place of autograd, where they can be: for dense ReLU networks "
         "with a plain loss.",
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.subsample < 1 and self.memory != "none":
+            raise BadInputError("A network with memory needs every step. Use --algo.subsample 1.")

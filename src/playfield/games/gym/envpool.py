@@ -1,11 +1,19 @@
 """One copy of an EnvPool game, such as Procgen's, as an ordinary environment."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from playfield.core.errors import BadInputError, did_you_mean, missing_extra
 from playfield.core.spaces import join, learnable, split
+
+_FETCH_TOLERANCE = 0.05
+
+
+def _fetch_reward(achieved: np.ndarray, desired: np.ndarray, info: Any, dense: bool) -> Any:
+    distance = np.linalg.norm(achieved - desired, axis=-1)
+    return -distance if dense else -1.0 * (distance > _FETCH_TOLERANCE)
 
 
 class EnvPoolCopy:
@@ -35,6 +43,8 @@ class EnvPoolCopy:
             ) from error
         self.observation_space = learnable(self._pool.observation_space, [])
         self.action_space = learnable(self._pool.action_space, None)
+        if task.startswith("Fetch"):  # these have goals, but no method of their own
+            self.compute_reward = partial(_fetch_reward, dense="Dense" in task)
 
     def reset(self, *, seed: int) -> tuple[Any, dict[str, Any]]:
         self._pool.close()
@@ -42,8 +52,9 @@ class EnvPoolCopy:
         return self._single(self._pool.reset()[0]), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        obs, reward, terminated, truncated, _ = self._pool.step(np.array([action]))
-        return self._single(obs), reward[0], terminated[0], truncated[0], {}
+        obs, reward, terminated, truncated, info = self._pool.step(np.array([action]))
+        kept = {"is_success": info["is_success"][0]} if "is_success" in info else {}
+        return self._single(obs), reward[0], terminated[0], truncated[0], kept
 
     def render(self) -> Any:
         return self._pool.render()[0]

@@ -12,6 +12,7 @@ from playfield.core.spaces import learnable
 from playfield.games.config import BuildArgs, GameConfig, GameInfo
 from playfield.games.gym import dialects
 from playfield.games.gym.copies import Copies
+from playfield.games.gym.goals import has_goals
 from playfield.games.gym.making import make_environment
 from playfield.games.gym.results import blame
 from playfield.games.gym.trial import Trial, trial_spec
@@ -42,8 +43,8 @@ def examine(game_config: GameConfig) -> Iterator[GameInfo]:
             order = BuildArgs(game_config=game_config, spec=trial_spec(game_config, game_info.spec))
             trial = Trial(game_config, game_info, _source_class(order)(order, Heartbeat(), env))
             yield trial.reset()
-            yield trial.play()
-            yield trial.play_on()
+            yield replace(trial.play(), has_goals=(goals := has_goals(env, game_info.spec)))
+            yield replace(trial.play_on(), has_goals=goals)
         finally:
             dialects.close(env)
     except (Exception, SystemExit) as error:

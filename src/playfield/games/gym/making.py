@@ -2,7 +2,11 @@
 
 import functools
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import gymnasium
@@ -78,7 +82,7 @@ def _registered(game_config: GameConfig, arguments: dict[str, Any]) -> Any:
         register(name)  # a worker has yet to import the package that has it
         spec = replace(gymnasium.registry[name], order_enforce=False, disable_env_checker=True)
         factory = functools.partial(gymnasium.make, spec, -1)
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), _quiet_mujoco(group):
             env = _construct(factory, arguments, name)
     except gymnasium.error.DependencyNotInstalled as error:
         raise missing_extra(name, _EXTRAS.get(group, "classic")) from error
@@ -103,6 +107,20 @@ def _registered(game_config: GameConfig, arguments: dict[str, Any]) -> Any:
             else declare_codes(env)
         )
     return env
+
+
+@contextmanager
+def _quiet_mujoco(group: str) -> Iterator[None]:
+    """It warns about Gymnasium's own models at every copy, and in a file that it leaves behind."""
+    mujoco = import_module("mujoco") if group == "mujoco" and find_spec("mujoco") else None
+    if mujoco is None or mujoco.get_mju_user_warning():
+        yield
+        return
+    mujoco.set_mju_user_warning(lambda _: None)
+    try:
+        yield
+    finally:
+        mujoco.set_mju_user_warning(None)
 
 
 def _construct(factory: Any, arguments: dict[str, Any], name: str) -> Any:

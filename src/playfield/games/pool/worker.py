@@ -22,7 +22,7 @@ from playfield.core.errors import GameError, PlayfieldError
 from playfield.core.game import Game
 from playfield.core.state import Tree
 from playfield.games import local
-from playfield.games.config import BuildArgs
+from playfield.games.config import BuildArgs, GameConfig
 from playfield.games.pool.exchange import Exchange
 from playfield.games.pool.memory import SharedArrays
 from playfield.games.source import Heartbeat, Source
@@ -89,6 +89,11 @@ class WorkerServer:
 
     def restore(self, state: Tree) -> None:
         self.game.restore(state)
+
+    def open_goals(self, game_config: GameConfig) -> None:
+        from playfield.games.gym.goals import GoalRewards
+
+        self.goal_rewards = GoalRewards(game_config)
 
     def do(self, job: Callable[..., Any], *arguments: Any) -> Any:
         return job(*arguments)

@@ -15,6 +15,7 @@ from playfield.core.settings import supports
 from playfield.nets.actor_critic import ActorCritic
 from playfield.nets.cnn import CNN
 from playfield.nets.cpu import conv, mlp
+from playfield.nets.cpu.threads import share_out, shares_of
 from playfield.nets.heads import HLGaussHead
 from playfield.nets.precision import MixedPrecisionModule
 from playfield.nets.settings import NetworkSettings
@@ -45,7 +46,7 @@ def can_compile(network: ActorCritic) -> bool:
         and all(len(shape) in (1, 3) for shape in network.inputs.shapes.values())
         and (network.device.type, network.is_own) == ("cpu", False)
         and all(p.precision == torch.float32 for p in parts if isinstance(p, MixedPrecisionModule))
-        and all(network.inputs.keeps_bytes and p.threads == 1 for p in parts if isinstance(p, CNN))
+        and (network.inputs.keeps_bytes or not any(isinstance(p, CNN) for p in parts))
     )
 
 
@@ -55,14 +56,18 @@ class _CompiledCNN:
         self._shape, self._size = shape, cnn.size
         parameters = [layer.weight for layer in layers], [layer.bias for layer in layers]
         self._layers = conv.laid_out(conv.shapes_of(shape, layers), *parameters, cnn.basis)
-        self._scratch = tuple(np.empty((1, len(bias)), np.float32) for bias in self._layers[2])
         self._is_pooled = cnn.basis is not None
 
     def __call__(self, pixels: Any) -> np.ndarray:
         assert pixels.frames.shape[1:] == self._shape, "or the code would read the wrong memory"
         features = np.zeros((len(pixels.frames), self._size), np.float32)
-        outs = self._scratch if self._is_pooled else (*self._scratch[:-1], features)
-        conv.forward(tuple(pixels), self._layers, outs, features)  # numba is slow with named tuples
+
+        def work(_: int, rows: slice) -> None:
+            scratch = tuple(np.empty((1, len(bias)), np.float32) for bias in self._layers[2])
+            outs = scratch if self._is_pooled else (*scratch[:-1], features[rows])
+            conv.forward((pixels.frames[rows], *pixels[1:]), self._layers, outs, features[rows])
+
+        share_out(work, shares_of(len(features), conv.LEAST_SHARE))
         return features
 
 

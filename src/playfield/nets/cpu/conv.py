@@ -4,8 +4,7 @@ With so few channels, torch spends longer moving memory than multiplying. Here e
 through all the layers, forward or back, while it is in the cache.
 """
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ import torch
 from torch import Tensor, nn
 
 from playfield.core.jit import jit
-from playfield.core.state import split_rows
 from playfield.nets.cpu.conv_kernels import (
     ConvShape,
     forward_code,
@@ -23,6 +21,7 @@ from playfield.nets.cpu.conv_kernels import (
 )
 from playfield.nets.cpu.frame_diff import Pixels, fill
 from playfield.nets.cpu.llvm_gemm import LANES, add_products
+from playfield.nets.cpu.threads import share_out, shares_of
 
 PerLayer = tuple[np.ndarray, ...]
 Pooling = tuple[np.ndarray, int, int]
@@ -30,7 +29,8 @@ Pooling = tuple[np.ndarray, int, int]
 Layers = tuple[np.ndarray, PerLayer, PerLayer, Pooling]
 """The addresses of their code, their weights, their biases at every place, and the pooling."""
 
-_SHARES_A_THREAD = 4
+LEAST_SHARE = 4
+"""Fewer pictures are not worth handing to another thread."""
 
 
 @jit
@@ -124,30 +124,16 @@ def laid_out(
     return codes, _flat(weights, 2, 3, 1, 0), tiled, pooling
 
 
-def _shares(count: int, threads: int) -> list[slice]:
-    """More than there are threads, so that a slow core can take fewer."""
-    return split_rows(count, 1 if threads == 1 else _SHARES_A_THREAD * threads)
-
-
-def _share_out(work: Callable[[int, slice], None], shares: list[slice], threads: int) -> None:
-    """Each share has its own sums, so they round the same way whichever thread takes it."""
-    if threads == 1:
-        work(0, *shares)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, range(len(shares)), shares))
-
-
-_Plan = tuple[Pixels, list[ConvShape], Tensor | None, int]
+_Plan = tuple[Pixels, list[ConvShape], Tensor | None]
 
 
 class _Layers(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, plan: _Plan, learning: bool, *parameters: Tensor) -> Tensor:
-        pixels, shapes, basis, threads = ctx.plan = plan
+        pixels, shapes, basis = ctx.plan = plan
         count, weights = len(pixels.frames), parameters[::2]
         layers = laid_out(shapes, weights, parameters[1::2], basis)
-        shares, ctx.pooling = _shares(count, threads), layers[3]
+        shares, ctx.pooling = shares_of(count, LEAST_SHARE), layers[3]
         whole = [learning] * (len(shapes) - 1) + [learning or basis is None]
         outs = [
             torch.empty(count if kept else len(shares), len(bias), dtype=torch.float32)
@@ -162,15 +148,15 @@ class _Layers(torch.autograd.Function):
             )
             forward((pixels.frames[rows], *pixels[1:]), layers, own, pooled.numpy()[rows])
 
-        _share_out(work, shares, threads)
+        share_out(work, shares)
         ctx.save_for_backward(*weights, *outs)
         return outs[-1] if basis is None else pooled
 
     @staticmethod
     def backward(ctx: Any, by_features: Tensor) -> tuple[Tensor | None, ...]:
-        pixels, shapes, _, threads = ctx.plan
+        pixels, shapes, _ = ctx.plan
         weights, outs = ctx.saved_tensors[: len(shapes)], ctx.saved_tensors[len(shapes) :]
-        shares = _shares(len(by_features), threads)
+        shares = shares_of(len(by_features), LEAST_SHARE)
         by_weights = [w.new_zeros(len(shares), *w.permute(2, 3, 1, 0).shape) for w in weights]
         by_biases = [out.new_zeros(len(shares), out.shape[1]) for out in outs]
         codes = (
@@ -189,7 +175,7 @@ class _Layers(torch.autograd.Function):
                 tuple(sums.numpy()[k] for sums in by_biases),
             )
 
-        _share_out(work, shares, threads)
+        share_out(work, shares)
         gradients: list[Tensor | None] = [None, None]
         for shape, by_weight, by_bias in zip(shapes, by_weights, by_biases, strict=True):
             gradients.append(by_weight.sum(dim=0).permute(3, 2, 0, 1))
@@ -207,12 +193,10 @@ def shapes_of(image: Sequence[int], layers: Sequence[nn.Conv2d]) -> list[ConvSha
     return shapes
 
 
-def features_of(
-    pixels: Pixels, layers: Sequence[nn.Conv2d], basis: Tensor | None, threads: int
-) -> Tensor:
+def features_of(pixels: Pixels, layers: Sequence[nn.Conv2d], basis: Tensor | None) -> Tensor:
     """[n, H * W * C] after unpadded `layers`, each with a ReLU and a multiple of LANES filters.
     With a `basis` [waves, H * W], they are pooled to [n, waves * C]."""
-    plan = pixels, shapes_of(pixels.frames.shape[1:], layers), basis, threads
+    plan = pixels, shapes_of(pixels.frames.shape[1:], layers), basis
     parameters = (parameter for layer in layers for parameter in (layer.weight, layer.bias))
     features: Tensor = _Layers.apply(plan, torch.is_grad_enabled(), *parameters)
     return features

@@ -79,18 +79,20 @@ class Dense:
         of_input = (Axis(self.outputs, left=1, right=deep),), Axis(ROWS, deep, wide)
         return compile_products(*of_weight, deep), compile_products(*of_input, deep)
 
-    def backward(self, slope: np.ndarray, to_input: bool) -> tuple[np.ndarray, list[np.ndarray]]:
+    def backward(
+        self, slope: np.ndarray, to_input: bool, to_weight: bool = True
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
         """From the gradient at the last `forward`'s output, which is overwritten, to that at its
-        input, if wanted, and that of each of `parameters`."""
+        input, if wanted, and that of each of `parameters`, with the columns padded."""
         assert slope.shape == self._kept[1].shape, "or the code would read elsewhere"
         weight = self._weight
         if to_input and self.inputs != self._deep:
             weight = np.pad(weight, [(0, 0), (0, self._deep - self.inputs)])
+        codes, wanted = self._backward_codes, (to_input, to_weight)
         by_input, by_weight, rest = _backward(
-            self._backward_codes, slope, self._kept, weight, self._norm[0], self._relu, to_input
+            codes, slope, self._kept, weight, self._norm[0], self._relu, *wanted
         )
-        found = [by_weight[:, : self.inputs], *rest[:, : self.outputs]]
-        return by_input, found[: len(self.parameters)]
+        return by_input, [by_weight, *rest[: len(self.parameters) - 1]]
 
 
 def hidden_layers(dense: Any) -> list[Dense]:
@@ -104,12 +106,32 @@ def forward(layers: Sequence[Dense], x: np.ndarray) -> np.ndarray:
     return x
 
 
+def backward(
+    layers: Sequence[Dense], slope: np.ndarray, gradients: dict[Tensor, np.ndarray] | None
+) -> np.ndarray:
+    """Adds each parameter to `gradients`. With None, it gives the gradient at the input instead."""
+    for layer in reversed(layers):
+        to_input = gradients is None or layer is not layers[0]
+        slope, own = layer.backward(slope, to_input, gradients is not None)
+        if gradients is not None:
+            gradients.update(zip(layer.parameters, own, strict=True))
+    return slope
+
+
+def load(*stacks: Sequence[Dense]) -> None:
+    for stack in stacks:
+        for layer in stack:
+            layer.load()
+
+
 @_kernel
 def _pack(weight: np.ndarray, bias: np.ndarray, strips: np.ndarray, tiled: np.ndarray) -> None:
-    for o in range(len(weight)):
-        strip, lane = divmod(o, strips.shape[2])
+    lanes = strips.shape[2]
+    for strip in range(len(strips)):
+        rows, out = weight[strip * lanes : (strip + 1) * lanes], strips[strip]
         for i in range(weight.shape[1]):
-            strips[strip, i, lane] = weight[o, i]
+            for lane in range(len(rows)):
+                out[i, lane] = rows[lane, i]
     for row in range(ROWS):
         for o in range(len(bias)):
             tiled[row, o] = bias[o]
@@ -168,6 +190,7 @@ def _backward(
     gain: np.ndarray,
     relu: bool,
     to_input: bool,
+    to_weight: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The gradients of the input, of the weight, and of the bias, gain and shift."""
     x, out, standard, scales = kept
@@ -190,7 +213,8 @@ def _backward(
                 _through_norm(slope, standard, row, gain, scales[row])
         for k in range(len(block)):
             by_bias[k] += block[k]
-        add_products(codes[0], by_weight, block, x[first:])
+        if to_weight:
+            add_products(codes[0], by_weight, block, x[first:])
         if to_input:
             add_products(codes[1], by_input[first:], block, weight)
     rest = np.zeros((3, out.shape[1]), np.float32)

@@ -23,6 +23,7 @@ from playfield.games.config import GameConfig, GameInfo, GameName
 from playfield.games.names import look_up, look_up_levels, names_code, refuse_stored_socket
 from playfield.games.settings import GameSettings
 from playfield.games.transforms.readings import as_grid
+from playfield.games.transforms.relabelling import why_no_hindsight
 from playfield.games.transforms.view import View
 from playfield.policies.user.script import split_reference
 from playfield.runs.config import general
@@ -265,6 +266,8 @@ def _tags(config: Config, game_info: GameInfo) -> set[str]:
         "memory": getattr(config.algo_settings, "memory", "none") != "none",
         "alone": config.game_config.settings.vector.copies == 1
         or (not game_info.spec.independent and game_info.spec.copies <= 2),
+        "goals": not why_no_hindsight(config.game_config, game_info),
+        "endless": not game_info.ends_early,
         "pad": bool(game_info.spec.buttons),
         "self-play": game_info.spec.seats > 1 and not (config.run.opponents or evolves),
     }

@@ -17,7 +17,17 @@ from playfield.core.errors import BadInputError, did_you_mean
 from playfield.runs.config.sources import ConfigSource
 
 TAGS = (
-    *("pictures", "numbers", "continuous", "memory", "pad", "alone", "self-play"),
+    *(
+        "pictures",
+        "numbers",
+        "continuous",
+        "memory",
+        "pad",
+        "alone",
+        "self-play",
+        "goals",
+        "endless",
+    ),
     *("quick", "medium", "slow", "list", "table", "grid", "image", "countable"),
 )
 """`alone` is one copy, or two servers. Only a run with `--defaults` has those of the second row."""

@@ -61,3 +61,13 @@ def select_actions(outputs: Tensor, actions: Tensor) -> Tensor:
     """From [B, actions, X], the given action [B] or [B, X] of each row, [B, X]."""
     index = actions.view(len(actions), 1, -1).expand(-1, 1, outputs.shape[2])
     return outputs.gather(1, index)[:, 0]
+
+
+def project(probs: Tensor, values: Tensor, support: Tensor) -> Tensor:
+    """Move the `probs` of `values` [B, atoms] onto their two nearest atoms."""
+    last = len(support) - 1
+    position = ((values - support[0]) * (last / (support[-1] - support[0]))).clamp(0, last)
+    lower = position.floor().clamp(max=last - 1)
+    upper_share = probs * (position - lower)
+    projected = torch.zeros_like(probs).scatter_add_(1, lower.long(), probs - upper_share)
+    return projected.scatter_add_(1, lower.long() + 1, upper_share)

@@ -161,6 +161,13 @@ class ReplayBuffer:
             discount=discount,
         )
 
+    def frames(self, part: str, places: np.ndarray) -> np.ndarray:
+        return np.asarray(self._columns[f"obs:{part}"][places])
+
+    def later(self, places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """For each place, any one from there to the end of its game."""
+        return np.asarray(nstep.later(self._following, places, rng.random(len(places))))
+
     def _states(self, places: np.ndarray) -> States:
         spec, previous = self._spec, self._columns["previous"]
         window = nstep.trails(previous, places, spec.sequence)[0].T

@@ -9,6 +9,8 @@ import numpy as np
 from playfield.algos.common.replay.sum_tree import find_leaf, set_leaf
 from playfield.core.jit import jit
 
+_FURTHEST_GOAL = 200
+
 
 @jit(nogil=True)
 def draw_moves(
@@ -74,3 +76,16 @@ def trails(previous: np.ndarray, places: np.ndarray, length: int) -> tuple[np.nd
             padding[i, k] = before < 0
             trail[i, k] = trail[i, k + 1] if before < 0 else before % len(previous)
     return trail, padding
+
+
+@jit(nogil=True)
+def later(following: np.ndarray, places: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The place that lies that share of the way from each of `places` to the end of its game."""
+    found, trail = np.empty_like(places), np.empty(_FURTHEST_GOAL, np.int64)
+    for i in range(len(places)):
+        trail[0], count = places[i], 1
+        while count < len(trail) and following[trail[count - 1]] >= 0:
+            trail[count] = following[trail[count - 1]] % len(following)
+            count += 1
+        found[i] = trail[int(shares[i] * count)]
+    return found

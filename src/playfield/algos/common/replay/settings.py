@@ -33,6 +33,14 @@ class ReplaySettings(OptimSettings):
         1000,
         usual="multi_step",
     )
+    hindsight: float = setting(
+        0.0,
+        "In a game with goals, the share of steps that are learned from as if a goal that was "
+        "reached later had been the one asked for. n-step is then 1.",
+        0,
+        1,
+        usual="HerReplayBuffer, n_sampled_goal",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,83 @@
+"""Hindsight experience replay (Andrychowicz et al. 2017): learn from a step as if its goal had been
+one that the same game went on to reach."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+
+import numpy as np
+
+from playfield.algos.common.replay.buffer import ReplayBuffer, Sample
+from playfield.algos.common.replay.settings import ReplaySettings
+from playfield.algos.context import Context
+from playfield.core.checkpointed import Checkpointed
+from playfield.core.errors import BadInputError, GameError
+from playfield.games.gym.goals import ACHIEVED, DESIRED, GoalRewards
+from playfield.games.pool.group import WorkerGroup
+from playfield.games.transforms.relabelling import why_no_hindsight
+
+
+class Hindsight(Checkpointed):
+    def __init__(self, settings: ReplaySettings, context: Context, held: ExitStack) -> None:
+        super().__init__()
+        if reason := why_no_hindsight(context.game_config, context.game_info):
+            raise BadInputError(f"Set --algo.hindsight to 0: {reason}.")
+        self._share, self._gamma, self._view = settings.hindsight, settings.gamma, context.view
+        self._rewards = _reward_function(context, held)
+        self.ends_at_goal = False
+        """Whether the game has been seen to end as its goal was reached."""
+        self.remember_numbers("ends_at_goal")
+
+    def relabel(self, sample: Sample, replay: ReplayBuffer, rng: np.random.Generator) -> None:
+        """Changes a share of the rows of a sample of single steps, in place."""
+        rows = np.flatnonzero(rng.random(len(sample.indices)) < self._share)
+        if not len(rows):
+            return
+        places = sample.indices[rows]
+        achieved, desired = (replay.frames(name, places) for name in (ACHIEVED, DESIRED))
+        goals = replay.frames(ACHIEVED, replay.later(places, rng))
+        rewards = self._rewards(
+            self._decoded(np.concatenate([achieved, achieved, goals[:1]])),
+            self._decoded(np.concatenate([desired, goals, goals[:1]])),
+        )
+        (before, after), at_goal = rewards[:-1].reshape(2, -1), rewards[-1]
+        # As a difference, so that a cost of acting or a bonus stays in the reward.
+        sample.reward[rows, 0] += after - before
+        sample.reward_size[rows] = abs(sample.reward[rows])
+        ended_at_goal = (sample.discount[rows] == 0) & (before >= at_goal)
+        self.ends_at_goal |= bool(ended_at_goal.any())
+        if self.ends_at_goal:
+            sample.discount[rows[ended_at_goal]] = self._gamma
+            sample.discount[rows[after >= at_goal]] = 0
+        for states in (sample.obs, sample.next_obs):
+            # By steps of a sequence, rows, and frames of a stack.
+            shape = len(states.fresh), len(sample.indices), -1, goals.shape[1]
+            states.obs[DESIRED].reshape(shape)[:, rows] = goals[:, None]
+
+    def _decoded(self, goals: np.ndarray) -> np.ndarray:
+        """From the view's form to the game's own."""
+        space, low = self._view.sources[ACHIEVED], getattr(self._view.encoders[ACHIEVED], "low", 0)
+        return np.asarray(goals + low, space.dtype).reshape(len(goals), *(space.shape or ()))
+
+
+def _reward_function(
+    context: Context, held: ExitStack
+) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    """The user's own code runs in a worker, with a deadline."""
+    game_config = context.game_config
+    if game_config.game.family == "user" and context.workers:
+        timeout = game_config.settings.vector.timeout
+        group = held.enter_context(closing(WorkerGroup(1, {}, timeout)))
+        group.call(0, "open_goals", game_config)
+        compute = partial(group.call, 0, "goal_rewards")
+    else:
+        compute = partial(held.enter_context(closing(GoalRewards(game_config))))
+
+    def rewards(achieved: np.ndarray, desired: np.ndarray) -> np.ndarray:
+        try:
+            return np.asarray(compute(achieved, desired))
+        except GameError as error:
+            cause = f"{game_config.game.name} failed to compute a reward: {error.cause}"
+            raise GameError(cause, trace=error.trace) from None
+
+    return rewards
