@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
+from playfield.algos.alphazero.settings import AlphaZeroSettings
 from playfield.algos.decision_values.settings import DecisionValueSettings
 from playfield.algos.dqn.settings import DQNSettings, RainbowSettings
 from playfield.algos.evolution.settings import ESSettings, GASettings, NoveltySettings
@@ -107,6 +108,13 @@ ALGOS = {
         "sac.learner:SAC",
         ("gradient", "off-policy"),
         ranges=_OF_GRADIENTS | {"n_step": [1, 3, 5], "update_every": [2, 4, 8, 16]},
+    ),
+    "alphazero": Algo(
+        "self-play with tree search, for board games",
+        AlphaZeroSettings,
+        "alphazero.learner:AlphaZero",
+        fills_seats=True,
+        ranges={"lr": (3e-4, 1e-2), "simulations": [16, 32, 64], "reuse": [2, 4, 8]},
     ),
     "qtable": Algo(
         "a table of action values",

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from playfield.arena.router import NamedPolicy
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.game import Step
 from playfield.core.policy import Sight
 from playfield.core.seeding import PerRowRng, derive
+from playfield.core.settings import parse
 from playfield.core.spaces import ROOT
 from playfield.games.gym.mask_formats import flat_mask
 from playfield.games.gym.results import write_observation
@@ -21,6 +23,8 @@ from playfield.nets.objective_weights import ObjectiveWeights
 from playfield.policies.agent_file import AgentFile
 from playfield.policies.loading import load_policy
 from playfield.runs.agent_paths import find_agent_file
+from playfield.runs.config.settings import ScoringSettings
+from playfield.runs.named_policies import with_simulations
 
 _ONE = np.ones(1, bool)
 
@@ -28,10 +32,14 @@ _ONE = np.ones(1, bool)
 class Agent:
     """One player, with its own memory. Get it from `playfield.load`."""
 
-    def __init__(self, path: str | Path, network: Any = None) -> None:
+    def __init__(
+        self, path: str | Path, network: Any = None, simulations: int | None = None
+    ) -> None:
         self._label, found = str(path), find_agent_file(Path(path))
         self._file = file = AgentFile.read(found)
-        self._policy = load_policy(file, found, network)
+        player = NamedPolicy(self._label, load_policy(file, found, network))
+        simulations = parse(ScoringSettings, {"simulations": simulations}, "").simulations
+        self._policy: Any = with_simulations([player], simulations)[0].policy
         self._validator = StepValidator(file.spec)
         self.reset()
 
@@ -135,6 +143,6 @@ def _has_every_seat(obs: Any) -> bool:
     return isinstance(inner, dict) and any(str(key).startswith("seats_0") for key in inner)
 
 
-def load(path: str | Path, network: Any = None) -> Agent:
+def load(path: str | Path, network: Any = None, *, simulations: int | None = None) -> Agent:
     """Load an agent file, or a run's latest agent. No code is ever imported from it."""
-    return Agent(path, network)
+    return Agent(path, network, simulations)

@@ -24,7 +24,7 @@ from playfield.policies.scripted import SCRIPTED, RecordedPolicy, is_scripted
 from playfield.policies.user.registered import CheckedPolicy
 from playfield.policies.user.script import split_reference
 from playfield.runs.config.settings import ScoringSettings
-from playfield.runs.named_policies import check_fit, named_policy, opponents_for
+from playfield.runs.named_policies import check_fit, named_policy, opponents_for, with_simulations
 from playfield.runs.store.play_logs import LoggedPolicy, is_play_log, read_play_log
 
 AgentLike = Agent | Policy | str | Path
@@ -54,6 +54,19 @@ def pair(
     priorities: tuple[Any, Any, bool] = _UNCHANGED,
 ) -> EvalSetup:
     """`priorities` is the arguments of `Agent.prioritise`."""
+    setup = _pair(agent, game, game_settings, settings, trust_code, priorities)
+    first, *others = with_simulations([setup.agent, *setup.opponents], settings.simulations)
+    return replace(setup, agent=first, opponents=others)
+
+
+def _pair(
+    agent: AgentLike,
+    game: GameLike | None,
+    game_settings: Mapping[str, Any] | None,
+    settings: ScoringSettings,
+    trust_code: bool,
+    priorities: tuple[Any, Any, bool],
+) -> EvalSetup:
     if is_movie(agent):
         return _replay(Path(str(agent)), game_settings)
     if is_play_log(agent):

@@ -18,7 +18,7 @@ from playfield.games.build import inspect_game
 from playfield.games.names import GameLike, look_up
 from playfield.runs.agent_paths import expand
 from playfield.runs.config.settings import MatchSettings
-from playfield.runs.named_policies import check_fit
+from playfield.runs.named_policies import check_fit, with_simulations
 from playfield.ui.progress import counting_games
 
 
@@ -29,12 +29,14 @@ def match(
     games: int | str = 100,
     seed: int = 0,
     levels: Sequence[str] = (),
+    simulations: int | None = None,
     cores: int | None = None,
     game_settings: Mapping[str, Any] | None = None,
     progress: bool = False,
 ) -> Match:
     """Play a round robin over all seats, and rate the agents. See docs/api.md."""
     given = {"games": games, "seed": seed, "levels": levels, "cores": cores}
+    given["simulations"] = simulations
     settings = parse(MatchSettings, given, "")
     game_config = plain_game_config(look_up(game), game_settings, settings.levels)
     spec = (game_info := inspect_game(game_config)).spec
@@ -48,6 +50,7 @@ def match(
         else:
             each: list[Any] = [agent] if isinstance(agent, Policy) else expand(str(agent))
             policies += [player_of(one, spec, game_config) for one in each]
+    policies = with_simulations(policies, settings.simulations)
     if len(policies) < 2:
         raise BadInputError("A match needs two agents or more. Add one, such as random.")
     lineups = round_robin(len(policies), spec.seats, settings.games)

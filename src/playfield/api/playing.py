@@ -18,7 +18,7 @@ from playfield.core.errors import BadInputError
 from playfield.core.settings import as_values
 from playfield.games.build import inspect_game
 from playfield.games.names import look_up
-from playfield.runs.named_policies import opponents_for
+from playfield.runs.named_policies import opponents_for, with_simulations
 from playfield.runs.store.play_logs import PlayLog, new_log_path
 from playfield.ui.keyboard import Keyboard, key_guide
 from playfield.ui.observers import Overlay
@@ -51,6 +51,7 @@ def play_by_hand(
     if not spec.board:
         need_display("Only tictactoe and connect-four can be played in the terminal.")
     opponents = opponents_for(settings.opponents, spec, game_config)
+    opponents = with_simulations(opponents, settings.simulations)
     log = PlayLog(
         game=spec.name,
         rules=as_values(game_config.rules),

@@ -27,6 +27,7 @@ def evaluate(
     opponents: Sequence[str | Path] = (),
     greedy: bool | None = None,
     epsilon: float | None = None,
+    simulations: int | None = None,
     weights: Mapping[str, float] | None = None,
     order: Sequence[str] | None = None,
     decision_values: bool = True,
@@ -43,6 +44,7 @@ def evaluate(
         opponents=agent_names(opponents),
         greedy=greedy,
         epsilon=epsilon,
+        simulations=simulations,
         cores=cores,
     )
     setup = pair(

@@ -48,6 +48,7 @@ def watch(
     opponents: Sequence[str | Path] = (),
     greedy: bool | None = None,
     epsilon: float | None = None,
+    simulations: int | None = None,
     weights: Mapping[str, float] | None = None,
     order: Sequence[str] | None = None,
     decision_values: bool = True,
@@ -70,6 +71,7 @@ def watch(
         opponents=agent_names(opponents),
         greedy=greedy,
         epsilon=epsilon,
+        simulations=simulations,
     )
 
     def paired() -> EvalSetup:

@@ -27,7 +27,7 @@ def parser() -> Parser:
 
 def add_playing_flags(parser: Parser) -> None:
     parser.add_argument("--game", help="By default, the game that the agent was trained on.")
-    parser.add_settings(ScoringSettings, ("episodes", "seed", "levels", "opponents"))
+    parser.add_settings(ScoringSettings, ("episodes", "seed", "levels", "opponents", "simulations"))
     rule = parser.add_mutually_exclusive_group()
     rule.add_argument(
         "--greedy", action="store_const", const=True, help="Take the likeliest action."

@@ -18,7 +18,7 @@ def parser() -> Parser:
         metavar="AGENT",
         help="The other players. By default, random.",
     )
-    parser.add_settings(ScoringSettings, ("episodes", "seed", "levels"))
+    parser.add_settings(ScoringSettings, ("episodes", "seed", "levels", "simulations"))
     parser.add_argument("--terminal", action="store_true", help="A board game, with no window.")
     parser.add_argument("--log", type=Path, metavar="FILE.json", help="By default, under runs.")
     parser.add_sections("game")
@@ -28,7 +28,7 @@ def parser() -> Parser:
 def run(arguments: Namespace) -> Result:
     from playfield.api.playing import play_by_hand
 
-    options = given(arguments, ("episodes", "seed", "levels", "opponents"))
+    options = given(arguments, ("episodes", "seed", "levels", "opponents", "simulations"))
     log, path = play_by_hand(
         arguments.game, options, arguments.game_settings, arguments.terminal, arguments.log
     )

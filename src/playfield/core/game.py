@@ -14,6 +14,7 @@ import numpy as np
 from gymnasium import Space
 
 from playfield.core.actions import ActionLayout
+from playfield.core.errors import BadInputError
 from playfield.core.spaces import leaves
 from playfield.core.state import Tree, join_rows
 
@@ -32,6 +33,8 @@ class GameSpec:
     objectives: tuple[str, ...] = ("reward",)
     turn_based: bool = False
     """Whether the seats choose one at a time."""
+    perfect_information: bool = False
+    """Two seats take turns, and it is known that nothing is hidden or left to chance."""
     masked: bool = False
     """Whether steps say which actions are legal."""
     extras: Mapping[str, type] = field(default_factory=dict)
@@ -252,6 +255,23 @@ class Game(ABC):
     @abstractmethod
     def restore(self, state: Tree) -> None:
         """Go back to `state`, or raise `CannotRestoreError`."""
+
+    def save(self, copies: np.ndarray) -> Arrays:
+        """Snapshots of the copies at these indices, with a row for each. Where their sizes
+        vary, an array is of `bytes` objects."""
+        raise BadInputError(f"{self.spec.name} cannot save and load single copies.")
+
+    def load(self, copies: np.ndarray, snapshots: Arrays) -> Step:
+        """Put any rows of `save` into these copies, whose games must not have ended there."""
+        raise BadInputError(f"{self.spec.name} cannot save and load single copies.")
+
+    def simulator(self, rows: int) -> Any:
+        """A `Simulator` of this game, with copies of its own, that is closed with it."""
+        raise BadInputError(f"{self.spec.name} cannot be searched.")
+
+    def text(self, copy: int) -> str | None:
+        """One copy as text, if the game can be shown so."""
+        return None
 
     def ram(self, copy: int) -> np.ndarray | None:
         """The memory of one copy's console, if it has one."""

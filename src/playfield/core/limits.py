@@ -28,6 +28,9 @@ REPLAYED_ACTIONS = 20_000
 """A game with no snapshots is restored by replaying at most this many actions."""
 EVALUATION_STEPS = 50_000
 """Evaluation cuts a game off here, unless the game has a limit of its own."""
+SEARCHED_GAME_STEPS = 1000
+"""In search and its self-play, a game with no limit of its own is judged by its scores here."""
+SIMULATIONS = 100_000
 CLUSTER_SECONDS = 8
 """To reach a scheduler."""
 

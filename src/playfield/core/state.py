@@ -84,3 +84,8 @@ def fill(arrays: dict[str, np.ndarray], saved: Tree) -> None:
         if saved[name].shape != array.shape:
             raise ValueError(f"{name} has shape {saved[name].shape}, not {array.shape}")
         array[...] = saved[name]
+
+
+def objects(items: Sequence[Any]) -> np.ndarray:
+    """[n], which `np.array` would not give for items that have a length."""
+    return np.fromiter(items, object, len(items))

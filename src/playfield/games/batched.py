@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from playfield.core.errors import BadInputError, CannotRestoreError, GameError
-from playfield.core.game import Game, GameSpec, Step
+from playfield.core.game import Arrays, Game, GameSpec, Step
 from playfield.core.seeding import derive
 from playfield.core.spaces import learnable
 from playfield.core.state import Tree, fill, snapshot
@@ -116,7 +116,20 @@ class Batched(Source):
             raise CannotRestoreError("the game's state() has other entries than it had")
         self._call("restore", snapshot(state["own"]))
 
+    def _save(self, copies: np.ndarray) -> Arrays:
+        return {f"own:{name}": rows[copies] for name, rows in self.state()["own"].items()}
+
+    def _load(self, copies: np.ndarray, snapshots: Arrays) -> None:
+        own = self.state()["own"]
+        for name, rows in own.items():
+            rows[copies] = snapshots[f"own:{name}"]
+        self._call("restore", own)
+
+    def text(self, copy: int) -> str | None:
+        return None if (text := self._call("text", copy)) is None else str(text)
+
     def close(self) -> None:
+        self._close_simulator()
         self._game.close()
 
 

@@ -75,8 +75,6 @@ class GameInfo:
     """The pictures of floats that held only their 256 shades there, and not only the two ends."""
     has_goals: bool = False
     """It can say what any step would have paid, had the goal been another."""
-    ends_early: bool = True
-    """False if no game terminated in that trial."""
     copy_bytes: int = 0
     dropped: tuple[str, ...] = ()
     """Parts of the observation that cannot be learned from."""

@@ -17,6 +17,7 @@ _FAMILIES = {
     "atari": "playfield.games.atari.game",
     "retro": "playfield.games.retro.game",
     "remote": "playfield.games.remote",
+    "openspiel": "playfield.games.openspiel",
     "gymnasium": "playfield.games.gym.family",
     "envpool": "playfield.games.gym.family",
     "pettingzoo": "playfield.games.gym.family",

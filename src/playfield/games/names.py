@@ -10,6 +10,7 @@ import gymnasium
 
 from playfield.core import usercode
 from playfield.core.errors import BadInputError
+from playfield.games import openspiel
 from playfield.games.atari import roms
 from playfield.games.builtin.registry import BUILT_IN, kernel_of
 from playfield.games.config import GameName
@@ -28,7 +29,7 @@ GameLike = str | Path | Callable[..., Any]
 
 _FROM_PYTHON = "python:"
 REMOTE = "remote:"
-_NO_CODE = (_FROM_PYTHON, REMOTE, "envpool:", catalogue.PREFIX, consoles.PREFIX)
+_NO_CODE = (_FROM_PYTHON, REMOTE, "envpool:", openspiel.PREFIX, catalogue.PREFIX, consoles.PREFIX)
 _SEVERAL_ATARI_GAMES = "atari"
 # The start of an entry point, and the group of its games. Any other is the user's own code.
 _GROUPS = {
@@ -98,6 +99,8 @@ def look_up(game: GameLike) -> GameName:
     if name.startswith("envpool:"):
         procgen = name.split("-v")[0].endswith(("Easy", "Hard", "Extreme", "Memory"))
         return GameName(name=name, family="envpool", group="procgen" if procgen else "")
+    if name.startswith(openspiel.PREFIX):
+        return GameName(name=openspiel.look_up(name), family="openspiel")
     if name.startswith(catalogue.PREFIX):
         return GameName(name=catalogue.look_up(name), family="pettingzoo", group="pettingzoo")
     if name.startswith(consoles.PREFIX):
@@ -138,6 +141,8 @@ def all_names() -> list[str]:
     names = _known_names()
     with suppress(BadInputError):
         names += catalogue.names()
+    with suppress(BadInputError):
+        names += openspiel.names()
     with suppress(BadInputError):
         owned = (name for name, known_as in consoles.games().items() if consoles.has_rom(known_as))
         names += [consoles.PREFIX + name for name in owned]

@@ -1,10 +1,11 @@
 """The innermost Game: the one that holds emulators, environments or a kernel's arrays."""
 
-from typing import ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 
-from playfield.core.game import Game, Step
+from playfield.core.game import Arrays, Game, Step
 from playfield.games.config import BuildArgs
 
 
@@ -42,10 +43,14 @@ class Source(Game):
     """Set during frames that nobody will see, whose observations it may leave out."""
     lends = False
     """Set by a caller that only reads each step, and at once, so it needs no copy."""
+    forks = False
+    """Set by a caller whose snapshots stay in this process, and go back only into the copy and the
+    game that they came from. They may then hold live objects, which is quicker."""
 
     def __init__(self, order: BuildArgs, heartbeat: Heartbeat) -> None:
         self.spec, self.rules, self.heartbeat = order.spec, order.game_config.rules, heartbeat
-        self.now = Step.blank(self.spec)
+        self.order, self.now = order, Step.blank(self.spec)
+        self._simulator: Any = None
 
     def result(self) -> Step:
         return self.now if self.lends else self.now.copy()
@@ -60,6 +65,42 @@ class Source(Game):
         now.moved[:] = active
         now.frames[:] = active
         return now
+
+    def save(self, copies: np.ndarray) -> Arrays:
+        return self._save(copies) | {name: array[copies] for name, array in self._shown_arrays()}
+
+    def load(self, copies: np.ndarray, snapshots: Arrays) -> Step:
+        self._load(copies, snapshots)
+        self._clear()
+        for name, array in self._shown_arrays():
+            array[copies] = snapshots[name]
+        return self.result()
+
+    def _save(self, copies: np.ndarray) -> Arrays:
+        """All but what `now` shows."""
+        return super().save(copies)
+
+    def _load(self, copies: np.ndarray, snapshots: Arrays) -> None:
+        super().load(copies, snapshots)
+
+    def _shown_arrays(self) -> list[tuple[str, np.ndarray]]:
+        kept = ("obs:", "extras:", "legal", "to_act")
+        return [(name, array) for name, array in self.now.arrays() if name.startswith(kept)]
+
+    def simulator(self, rows: int) -> Any:
+        from playfield.games.simulator import Simulator
+
+        if self._simulator is None or self._simulator.rows < rows:
+            self._close_simulator()
+            order = replace(self.order, spec=replace(self.spec, copies=rows), render=False)
+            self._simulator = Simulator(
+                order.spec, self.rules, lambda: type(self)(order, self.heartbeat)
+            )
+        return self._simulator
+
+    def _close_simulator(self) -> None:
+        if self._simulator is not None:
+            self._simulator.close()
 
     def _clear(self) -> Step:
         now = self.now

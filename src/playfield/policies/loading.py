@@ -11,6 +11,7 @@ from playfield.policies.agent_file import AGENT, AgentFile
 # Imported only when needed, as a table and a mistyped path need not wait for torch.
 _KINDS = {
     "actor-critic": ("actor_critic", "ActorCriticPolicy"),
+    "alphazero": ("search.network", "SearchPolicy"),
     "action-values": ("q", "QPolicy"),
     "decision-values": ("q", "QPolicy"),
     "evolved": ("evolved", "EvolvedPolicy"),

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from playfield.core import limits
 from playfield.core.errors import BadInputError
 from playfield.core.game import Arrays, GameSpec
 from playfield.core.policy import Decision, Policy, Sight
@@ -26,6 +27,7 @@ class Script:
 SCRIPTED = {
     "random": Script("chooses uniformly among the legal actions"),
     "hold-right": Script("for a pad: holds RIGHT, and each other button half the time"),
+    "mcts": Script("for a board: tree search with 1,000 random playouts a move, or as mcts:N"),
     "perfect": Script("never loses", "tictactoe", "boards"),
     "search": Script("looks 4 moves ahead, or as search:N up to 8", "connect-four", "boards"),
     "greedy": Script("Kaggle's goose, which makes for the nearest food", "hungry-geese", "geese"),
@@ -36,7 +38,7 @@ SCRIPTED = {
 
 def is_scripted(name: object) -> bool:
     key = name.lower() if isinstance(name, str) else ""
-    return key in SCRIPTED or bool(re.fullmatch("search:[1-8]", key))
+    return key in SCRIPTED or bool(re.fullmatch(r"search:[1-8]|mcts:\d{1,12}", key))
 
 
 def scripted_policy(name: str, spec: GameSpec) -> Policy:
@@ -44,6 +46,12 @@ def scripted_policy(name: str, spec: GameSpec) -> Policy:
     script = SCRIPTED[key]
     if key == "hold-right":
         return HoldRight(spec)
+    if key == "mcts":
+        from playfield.policies.search.player import RandomPlayouts  # numba is slow to load
+
+        if not 1 <= (simulations := int(depth or 1000)) <= limits.SIMULATIONS:
+            raise BadInputError(f"mcts:N takes 1 to {limits.SIMULATIONS:,} simulations.")
+        return RandomPlayouts(simulations)
     if not script.game:
         return RandomPolicy(spec)
     if script.game != spec.name:

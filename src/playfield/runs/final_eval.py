@@ -49,6 +49,7 @@ class Evaluator:
     ) -> None:
         self._config, self._steps, self._on_step = config, stats.steps, on_step
         self._length = stats.length or float(stats.steps)
+        self._cost = getattr(config.algo_settings, "cost_of_play", 1.0)
         self.steps_played = 0
         game_config, games = config.game_config, self._count(_TO_REPORT)
         self._opponents = opponents_for(config.run.opponents, game_info.spec, game_config)
@@ -105,7 +106,11 @@ class Evaluator:
 
     def _count(self, share: float) -> int:
         return int(
-            np.clip(share * self._steps / max(1.0, self._length), _FEWEST_GAMES, _MOST_GAMES)
+            np.clip(
+                share * self._steps / self._cost / max(1.0, self._length),
+                _FEWEST_GAMES,
+                _MOST_GAMES,
+            )
         )
 
     def _play(self, policy: Policy, count: int, purpose: str, cut: int | None = None) -> _Games:

@@ -1,6 +1,7 @@
 """From any AGENT that a user names to a player of a given game."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,24 @@ def opponents_for(
     check_seats(names, spec)
     names = (names or ["random"]) if spec.seats > 1 else []
     return [named_policy(agent, spec, game_config) for name in names for agent in expand(name)]
+
+
+def with_simulations(players: Sequence[NamedPolicy], simulations: int | None) -> list[NamedPolicy]:
+    """Every player that has a search guided by a network gets that many."""
+    if simulations is None:
+        return list(players)
+    policies: list[Any] = [player.policy for player in players]
+    if not any(hasattr(policy, "simulations") for policy in policies):
+        raise BadInputError(
+            "--simulations is for agents that alphazero has trained. Leave it out, or for plain "
+            "search name the agent mcts:N."
+        )
+    return [
+        NamedPolicy(player.name, replace(policy, simulations=simulations))
+        if hasattr(policy, "simulations")
+        else player
+        for player, policy in zip(players, policies, strict=True)
+    ]
 
 
 def check_seats(opponents: Sequence[str], spec: GameSpec) -> None:

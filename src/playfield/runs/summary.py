@@ -66,6 +66,8 @@ def _learner(config: Config) -> str:
     words = f"Learner: {config.algo}, with {config.game_config.settings.vector.copies:,} copies"
     if hasattr(settings, "epochs"):
         words += f" and {settings.epochs} passes over each rollout of {settings.rollout} steps"
+    elif hasattr(settings, "simulations"):
+        words += f" and {settings.simulations} simulations a move"
     elif hasattr(settings, "update_every"):
         words += f" and a gradient step for every {settings.update_every:g} steps"
-    return f"{words}."
+    return words + ", with hindsight replay" * bool(getattr(settings, "hindsight", 0)) + "."

@@ -28,7 +28,9 @@ def action_name(spec: GameSpec, action: np.ndarray, typed: bool = False) -> str:
 def bars_for(policy_extras: Arrays, names: Sequence[str], objectives: Sequence[str]) -> list[Bars]:
     """`names` are those of the agent's actions or buttons, if known."""
     probs, found = policy_extras.get("probs"), []
-    if probs is not None:  # with several choices, as on a pad, each one's last option
+    if (visits := policy_extras.get("visits")) is not None:
+        found.append(("visits of the search", names, visits, False))
+    elif probs is not None:  # with several choices, as on a pad, each one's last option
         found.append(
             (
                 "action probabilities",

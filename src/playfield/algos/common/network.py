@@ -8,7 +8,7 @@ from typing import TypeVar
 import torch
 from torch import nn
 
-from playfield.algos.common.settings import OptimSettings
+from playfield.algos.common.settings import GradientSettings
 from playfield.algos.context import Context
 from playfield.core.errors import BadInputError
 from playfield.core.machine import check_memory, keep_freed_memory
@@ -45,7 +45,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 def build_network(
     make: Callable[[OwnNetwork | None], AnyNetwork],
-    settings: OptimSettings,
+    settings: GradientSettings,
     context: Context,
     more_memory: Callable[[AnyNetwork], dict[str, int]] = lambda _: {},
     networks: int = 1,
@@ -80,11 +80,12 @@ def build_network(
 
 
 def _memory(
-    settings: OptimSettings, context: Context, network: Network, count: int
+    settings: GradientSettings, context: Context, network: Network, count: int
 ) -> dict[str, int]:
     seen = sum(array.nbytes for array in context.view.start(1).values())
     row = seen + 4 * network.memory_size + 5 * context.view.actions.choices + _BYTES_A_STEP
-    batch, weights = context.copies * settings.rollout, sum(p.numel() for p in network.parameters())
+    batch = context.copies * getattr(settings, "rollout", 1)
+    weights = sum(p.numel() for p in network.parameters())
     return {
         "--game.copies or --algo.rollout": context.game_bytes + _LIVE_ROLLOUTS * batch * row,
         "--algo.minibatch": min(settings.minibatch, batch) * seen * _ACTIVATIONS_AN_INPUT,

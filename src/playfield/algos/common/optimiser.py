@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from playfield.algos.common.settings import OptimSettings
+from playfield.algos.common.settings import GradientSettings
 from playfield.algos.context import Ranks
 from playfield.core.state import Tree
 from playfield.nets.cpu.matmul import matmul
@@ -56,7 +56,7 @@ class ParameterGroup:
     lr_scale: float = 1.0
 
 
-def parameter_groups(network: nn.Module, settings: OptimSettings) -> list[ParameterGroup]:
+def parameter_groups(network: nn.Module, settings: GradientSettings) -> list[ParameterGroup]:
     """With Muon, it gets the matrices of the torsos, and Adam everything else."""
     learned: dict[str, Tensor] = {n: p for n, p in network.named_parameters() if p.requires_grad}
     if settings.optimiser != "muon":
@@ -70,7 +70,10 @@ class Optimiser:
     """Built on torch's Adam function, as its optimiser classes take seconds to import."""
 
     def __init__(
-        self, groups: Sequence[ParameterGroup], settings: OptimSettings, ranks: Ranks | None = None
+        self,
+        groups: Sequence[ParameterGroup],
+        settings: GradientSettings,
+        ranks: Ranks | None = None,
     ) -> None:
         """All groups are clipped by their joint norm. Gradients are averaged over `ranks`."""
         self._groups, self._settings, self._ranks = groups, settings, ranks
@@ -87,7 +90,7 @@ class Optimiser:
         """Gradient steps since Muon last ran Newton-Schulz."""
 
     @classmethod
-    def of(cls, network: nn.Module, settings: OptimSettings, ranks: Ranks | None = None) -> Self:
+    def of(cls, network: nn.Module, settings: GradientSettings, ranks: Ranks | None = None) -> Self:
         return cls(parameter_groups(network, settings), settings, ranks)
 
     def step(self, loss: Tensor, lr: float) -> None:

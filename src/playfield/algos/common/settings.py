@@ -10,23 +10,12 @@ GAMMA_HELP = "Discount. The agent looks about 1 / (1 - gamma) steps ahead."
 
 
 @dataclass(frozen=True, kw_only=True)
-class OptimSettings:
-    """Of a learner that plays a few steps, then follows gradients."""
+class GradientSettings:
+    """Of any learner that follows gradients."""
 
-    rollout: int = setting(
-        32, "Steps that each copy plays between two updates.", 1, 10**6, usual="n_steps, num_steps"
-    )
     minibatch: int = setting(
         256, "Steps in each gradient step, roughly.", 1, 10**8, usual="batch_size, minibatch_size"
     )
-    sequence: int = setting(
-        32,
-        "With memory: how many steps back it can learn to recall.",
-        1,
-        10**6,
-        usual="bptt_horizon",
-    )
-    gamma: float = setting(0.99, GAMMA_HELP, 0, 1)
     lr: float = setting(0.001, "Learning rate.", 0, 10**9, usual="learning_rate")
     optimiser: Literal["muon", "adam", "rmsprop"] = setting(
         "muon",
@@ -49,24 +38,43 @@ class OptimSettings:
         0, "Steps over which the rate rises from 0.", 0, 10**12, usual="warmup_steps"
     )
     max_grad_norm: float = setting(0.5, "Gradients are shrunk to at most this norm.", 1e-6, 10**9)
-    overlap: bool = setting(
-        False,
-        "Play each rollout while learning from the one before, one update behind.",
-        usual="async_rl",
-    )
     bfloat16: bool = setting(
         False, "Multiply in bfloat16 while learning, where the CPU has it and it is quicker."
     )
 
     def threads(self, cores: int, images: bool) -> int:
         """How many threads to learn with. Dense networks this small gain nothing from a second."""
-        share = cores // 2 if self.overlap else cores
-        return max(1, min(share, _MOST_THREADS)) if images else 1
+        return max(1, min(cores, _MOST_THREADS)) if images else 1
 
     def lr_at(self, steps: int, done: float) -> float:
         lr = self.lr * min(1.0, steps / max(1, self.warmup))
         left = max(0.0, 1 - done)
         return lr * {"linear": left, "late": min(1.0, 2 * left), "constant": 1.0}[self.schedule]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptimSettings(GradientSettings):
+    """Of a learner that plays a few steps, then follows gradients."""
+
+    rollout: int = setting(
+        32, "Steps that each copy plays between two updates.", 1, 10**6, usual="n_steps, num_steps"
+    )
+    sequence: int = setting(
+        32,
+        "With memory: how many steps back it can learn to recall.",
+        1,
+        10**6,
+        usual="bptt_horizon",
+    )
+    gamma: float = setting(0.99, GAMMA_HELP, 0, 1)
+    overlap: bool = setting(
+        False,
+        "Play each rollout while learning from the one before, one update behind.",
+        usual="async_rl",
+    )
+
+    def threads(self, cores: int, images: bool) -> int:
+        return super().threads(cores // 2 if self.overlap else cores, images)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -83,13 +83,12 @@ class PPO(Checkpointed):
         self._network.inputs.observe(rollout.obs)
         advantage, returns = self._estimate_advantages(rollout)
         weight = rollout.moved.astype(np.float32)
-        if self._settings.subsample < 1:
+        if is_sampled := self._settings.subsample < 1 and not self._network.memory_size:
             weight *= subsample(np.abs(advantage) * weight, self._settings.subsample, self._rng)
         batch = Batch.of(rollout, advantage, returns, weight, self._network.device)
         if self._fused:
             terms = self._fused(rollout, batch, lr, self._rng)
         else:
-            is_sampled = self._settings.subsample < 1 and weight.any()
             terms = self._update(rollout, batch, lr, np.flatnonzero(weight) if is_sampled else None)
         self._share_statistics()
         policy_loss, value_loss, entropy, log_ratio = terms

@@ -1,7 +1,6 @@
 from dataclasses import dataclass
 
 from playfield.algos.common.settings import OptimSettings
-from playfield.core.errors import BadInputError
 from playfield.core.settings import setting
 from playfield.nets.settings import NetworkSettings
 
@@ -23,7 +22,8 @@ class PPOSettings(OptimSettings, NetworkSettings):
     )
     subsample: float = setting(
         1.0,
-        "Learn from only this share of each rollout, favouring the steps of large advantage.",
+        "Learn from only this share of each rollout, favouring the steps of large advantage. "
+        "A network with memory needs them all.",
         0.01,
         1,
         usual="advantage filtering",
@@ -89,8 +89,3 @@ class PPOSettings(OptimSettings, NetworkSettings):
         "Use compiled gradients in place of autograd, where they can be: for dense ReLU networks "
         "with a plain loss.",
     )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.subsample < 1 and self.memory != "none":
-            raise BadInputError("A network with memory needs every step. Use --algo.subsample 1.")

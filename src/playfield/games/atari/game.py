@@ -7,9 +7,9 @@ from ale_py import Action, ALEInterface, ALEState
 from gymnasium import spaces
 
 from playfield.core.errors import BadInputError, CannotRestoreError
-from playfield.core.game import GameSpec, Step
+from playfield.core.game import Arrays, GameSpec, Step
 from playfield.core.spaces import ROOT
-from playfield.core.state import Tree, fill, snapshot
+from playfield.core.state import Tree, fill, objects, snapshot
 from playfield.games.atari.cartridge import Cartridge
 from playfield.games.atari.screen import Screen
 from playfield.games.config import BuildArgs, GameConfig, GameInfo
@@ -171,6 +171,22 @@ class Atari(Source):
 
     def ram(self, copy: int) -> np.ndarray:
         return self._emulators[copy].getRAM()
+
+    def _save(self, copies: np.ndarray) -> Arrays:
+        states = [self._emulators[i].cloneState(include_rng=True) for i in copies.tolist()]
+        own = {"level": self._level, "held": self._held, "chance": self._sticky_rng.counters}
+        saved = {name: array[copies] for name, array in own.items()}
+        return saved | {"emulators": objects([state.serialize() for state in states])}
+
+    def _load(self, copies: np.ndarray, snapshots: Arrays) -> None:
+        for row, i in enumerate(copies.tolist()):
+            ale, _ = self._insert(i, int(snapshots["level"][row]))
+            if "emulators" not in snapshots or not _restored(ale, snapshots["emulators"][row]):
+                raise CannotRestoreError("the Atari emulator has changed since the checkpoint")
+        self._held[copies], self._sticky_rng.counters[copies] = (
+            snapshots["held"],
+            snapshots["chance"],
+        )
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {"held": self._held, "chance": self._sticky_rng.counters, **dict(self.now.arrays())}

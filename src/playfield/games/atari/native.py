@@ -7,7 +7,7 @@ import numpy as np
 
 from playfield import atari2600
 from playfield.core.errors import BadInputError, CannotRestoreError
-from playfield.core.game import Step
+from playfield.core.game import Arrays, Step
 from playfield.core.spaces import ROOT
 from playfield.core.state import Tree, fill, snapshot
 from playfield.games.atari import roms
@@ -106,21 +106,31 @@ class NativeAtari(Source):
     def ram(self, copy: int) -> np.ndarray:
         return np.array(self._batches[self._level[copy]].ram[copy])
 
-    def _arrays(self) -> dict[str, np.ndarray]:
-        return {"chance": self._sticky_rng.counters, **dict(self.now.arrays())}
+    def _save(self, copies: np.ndarray) -> Arrays:
+        consoles, levels = (
+            np.empty((len(copies), atari2600.ROW_BYTES), np.uint8),
+            self._level[copies],
+        )
+        for level in set(levels.tolist()):
+            consoles[levels == level] = self._batches[level].save(copies[levels == level])
+        return {"consoles": consoles, "level": levels, "chance": self._sticky_rng.counters[copies]}
+
+    def _load(self, copies: np.ndarray, snapshots: Arrays) -> None:
+        if "consoles" not in snapshots:
+            raise CannotRestoreError("the Atari emulator has changed since the checkpoint")
+        self._level[copies] = levels = snapshots["level"]
+        self._sticky_rng.counters[copies] = snapshots["chance"]
+        for level in set(levels.tolist()):
+            self._batches[level].load(
+                snapshots["consoles"][levels == level], copies[levels == level]
+            )
 
     def state(self) -> Tree:
-        consoles = np.empty((self.spec.copies, atari2600.ROW_BYTES), np.uint8)
-        for batch, rows in self._by_level(np.ones(self.spec.copies, bool)):
-            consoles[rows] = batch.save(rows)
-        return {"consoles": consoles, "level": self._level.copy()} | snapshot(self._arrays())
+        return self._save(np.arange(self.spec.copies)) | snapshot(dict(self.now.arrays()))
 
     def restore(self, state: Tree) -> None:
-        if "consoles" not in state:
-            raise CannotRestoreError("the Atari emulator has changed since the checkpoint")
-        fill({"level": self._level, **self._arrays()}, state)
-        for batch, rows in self._by_level(np.ones(self.spec.copies, bool)):
-            batch.load(state["consoles"][rows], rows)
+        self._load(np.arange(self.spec.copies), state)
+        fill(dict(self.now.arrays()), state)
 
     def close(self) -> None:
         for batch in self._batches:

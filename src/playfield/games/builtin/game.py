@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from playfield.core.errors import BadInputError, CannotRestoreError
-from playfield.core.game import GameSpec, Step
+from playfield.core.game import Arrays, GameSpec, Step
 from playfield.core.seeding import branch
 from playfield.core.settings import as_values, parse
 from playfield.core.state import Tree, fill, snapshot
@@ -46,6 +46,7 @@ def describe(game_config: GameConfig) -> GameInfo:
         board=kernel.board,
         seats=kernel.seats,
         turn_based=kernel.turn_based,
+        perfect_information=kernel.position_of is not None,
         masked=kernel.masked,
         objectives=kernel.objectives,
         extras=dict.fromkeys(kernel.metrics + ranking, np.float64),
@@ -116,6 +117,19 @@ class BuiltIn(Source):
         for name, values in now.extras.items():
             values[:] = getattr(state, name)
         return replace(now, obs={}).copy() if self.skip_obs else self.result()
+
+    def save(self, copies: np.ndarray) -> Arrays:
+        return {name: x.take(copies, axis=0) for name, x in self._state._asdict().items()}
+
+    def load(self, copies: np.ndarray, snapshots: Arrays) -> Step:
+        for name, array in self._state._asdict().items():
+            array[copies] = snapshots[name]
+        self._clear()
+        self._stale[copies] = True
+        return self._observe(self._stale)
+
+    def text(self, copy: int) -> str | None:
+        return self._kernel.write(self._state, copy) if self._kernel.write else None
 
     def render(self, copy: int) -> np.ndarray:
         return self._kernel.draw(self._state, copy)

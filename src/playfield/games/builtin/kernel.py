@@ -76,6 +76,10 @@ class Kernel:
     masked: bool = False
     """The state has the field `legal`, bool [N, P, actions]."""
     levels: Levels | None = None
+    position_of: Callable[[np.ndarray], Any] | None = None
+    """For a board that hides nothing: the state of n games, from what their movers observe."""
+    write: Callable[[Any, int], str] | None = None
+    """write(state, copy) gives the game as text."""
 
 
 @jit

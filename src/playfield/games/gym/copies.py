@@ -10,8 +10,8 @@ from gymnasium.error import DependencyNotInstalled
 from playfield.core import limits
 from playfield.core.errors import CannotRestoreError, GameError, missing_extra
 from playfield.core.flags import all_set, any_set
-from playfield.core.game import LastInfo, Step, total
-from playfield.core.state import Tree
+from playfield.core.game import Arrays, LastInfo, Step, total
+from playfield.core.state import Tree, objects
 from playfield.games.config import BuildArgs
 from playfield.games.gym.dialects import Environment, Info, from_old_gym
 from playfield.games.gym.last_info import numbers_in
@@ -23,6 +23,7 @@ from playfield.games.gym.sampling import GameClock
 from playfield.games.source import Heartbeat, Source
 
 _NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64})
+_DIFFERS = "the same seed and actions did not lead to the same place"
 
 
 class Copies(Source):
@@ -31,7 +32,7 @@ class Copies(Source):
     def __init__(self, order: BuildArgs, heartbeat: Heartbeat, first_env: Any = None) -> None:
         """Each environment is made at its first reset, as its constructor may need a seed too."""
         super().__init__(order, heartbeat)
-        copies, self._order = self.spec.copies, order
+        copies = self.spec.copies
         self._envs: dict[int, Any] = {}
         self._seeds = np.zeros(copies, np.uint32)
         self._actions = [bytearray() for _ in range(copies)]
@@ -49,6 +50,9 @@ class Copies(Source):
         self._envs[i] = self.dialect(env, self._factory)
         if self.spec.masked:
             self._envs[i].listen_for_masks(self.spec.actions)
+
+    def _playing(self, i: int) -> Any:
+        return self._envs[i]
 
     @property
     def offers_masks(self) -> bool:
@@ -83,7 +87,7 @@ class Copies(Source):
         self._seeds[i], self._scores[i] = seed, 0
         try:
             if i not in self._envs:
-                self._add(i, make_environment(self._order.game_config, self._order.render, seed))
+                self._add(i, make_environment(self.order.game_config, self.order.render, seed))
                 self.heartbeat.mark(i)
             self._begin(i, seed)
         except (Exception, SystemExit) as error:
@@ -149,7 +153,7 @@ class Copies(Source):
         if now.legal is None:
             if info:
                 refuse_late_mask(self.spec, info)
-        elif (legal := self._envs[i].masks.legal(obs, info, who)) is not None:
+        elif (legal := self._playing(i).masks.legal(obs, info, who)) is not None:
             now.legal[i, seat] = legal
         elif not (now.terminated[i, seat] or now.truncated[i, seat]):  # many give none at the end
             now.legal[i, seat] = True
@@ -181,33 +185,55 @@ class Copies(Source):
         return np.array(hashes, np.uint32)
 
     def state(self) -> Tree:
-        layout = self.spec.actions
         return {
             "seeds": self._seeds.copy(),
-            "actions": [
-                np.frombuffer(bytes(log), layout.dtype).reshape(-1, self.spec.seats * layout.width)
-                for log in self._actions
-            ],
+            "actions": [self._rows_in(bytes(log)) for log in self._actions],
             "fingerprints": self._fingerprints(),
         }
 
     def restore(self, state: Tree) -> None:
-        if max(map(len, state["actions"])) > limits.REPLAYED_ACTIONS:
+        self._replay(np.arange(self.spec.copies), state["seeds"], state["actions"])
+        if (self._fingerprints() != state["fingerprints"]).any():
+            raise CannotRestoreError(_DIFFERS)
+
+    def _save(self, copies: np.ndarray) -> Arrays:
+        actions = objects([bytes(self._actions[i]) for i in copies.tolist()])
+        return {"seeds": self._seeds[copies], "actions": actions}
+
+    def _load(self, copies: np.ndarray, snapshots: Arrays) -> None:
+        """Slow, but it asks nothing of the game."""
+        self._replay(copies, snapshots["seeds"], list(map(self._rows_in, snapshots["actions"])))
+        for name, part in self.now.obs.items():
+            if not np.array_equal(part[copies], snapshots[f"obs:{name}"]):
+                raise GameError(f"{_DIFFERS}, so it cannot be put back.")
+
+    def _rows_in(self, log: bytes) -> np.ndarray:
+        layout = self.spec.actions
+        return np.frombuffer(log, layout.dtype).reshape(-1, self.spec.seats * layout.width)
+
+    def _replay(self, copies: np.ndarray, seeds: np.ndarray, actions: list[np.ndarray]) -> None:
+        if not actions:
+            return
+        if max(map(len, actions)) > limits.REPLAYED_ACTIONS:
             raise CannotRestoreError(
                 f"a game in progress is over {limits.REPLAYED_ACTIONS:,} steps, too long to replay"
             )
-        differs = CannotRestoreError("the same seed and actions did not lead to the same place")
         spec, now = self.spec, self.now
-        lengths = np.array([len(actions) for actions in state["actions"]])
-        played, firsts = np.concatenate(state["actions"]), np.cumsum(lengths) - lengths
-        self.reset(np.ones(spec.copies, bool), state["seeds"], np.zeros(spec.copies, np.int64))
+        which, (lengths, firsts, every_seed) = (
+            np.zeros(spec.copies, bool),
+            np.zeros((3, spec.copies), np.int64),
+        )
+        which[copies], every_seed[copies], lengths[copies] = True, seeds, list(map(len, actions))
+        played, firsts[copies] = (
+            np.concatenate(actions),
+            np.cumsum(lengths[copies]) - lengths[copies],
+        )
+        self.reset(which, every_seed, np.zeros(spec.copies, np.int64))
         for t in range(lengths.max()):
             rows = played.take(firsts + t, axis=0, mode="clip").reshape(spec.copies, spec.seats, -1)
             if any_set(now.ended & (going := lengths > t)) or not self._are_legal(rows, going):
-                raise differs
+                raise CannotRestoreError(_DIFFERS)
             self._advance(rows, going)
-        if (self._fingerprints() != state["fingerprints"]).any():
-            raise differs
 
     def _are_legal(self, rows: np.ndarray, going: np.ndarray) -> bool:
         if self.now.legal is None:
@@ -216,5 +242,6 @@ class Copies(Source):
         return all_set(self.spec.actions.allows(self.now.legal[due], rows[due]))
 
     def close(self) -> None:
+        self._close_simulator()
         while self._envs:
             self._envs.popitem()[1].close()

@@ -83,6 +83,11 @@ class Masks:
     def found(self) -> bool:
         return bool(self._offers)
 
+    @property
+    def constants(self) -> list[Any]:
+        """What a deep copy can share."""
+        return [self._layout, self.layouts]
+
     def legal(self, obs: Any, info: Any, who: Any = None) -> np.ndarray | None:
         """A flag for each option of each choice, or None if no mask is on offer just now."""
         if not self._offers:

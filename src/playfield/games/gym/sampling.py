@@ -100,7 +100,6 @@ class Sample:
         return replace(
             game_info,
             step_seconds=self._seconds(),
-            ends_early=any(step.terminated.any() for step in self.steps),
             binary=tuple(name for name, x in seen.items() if ((x == 0) | (x == 1)).all()),
             shaded=tuple(name for name, x in seen.items() if _is_shaded(x, parts[name])),
         )

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from playfield.core.errors import CannotRestoreError, GameError, PlayfieldError
 from playfield.core.flags import any_set
-from playfield.core.game import Game, LastInfo, Step
+from playfield.core.game import Arrays, Game, LastInfo, Step
 from playfield.core.state import Tree, join_rows, split_rows, take_rows
 from playfield.games.config import BuildArgs
 from playfield.games.pool.exchange import Exchange, layout_for
@@ -99,6 +101,35 @@ class Pool(Game):
 
     def ram(self, copy: int) -> Any:
         return self._ask_about(copy, "ram")
+
+    def text(self, copy: int) -> Any:
+        return self._ask_about(copy, "text")
+
+    def save(self, copies: np.ndarray) -> Arrays:
+        shares = [self._share_of(copies, rows) for rows in self._rows]
+        saved = join_rows(self._everyone("save", lambda rows: self._share_of(copies, rows)[:1]))
+        in_order: Arrays = take_rows(saved, np.argsort(np.concatenate([at for _, at in shares])))
+        return in_order
+
+    def load(self, copies: np.ndarray, snapshots: Arrays) -> Step:
+        def share(rows: slice) -> tuple[np.ndarray, Arrays]:
+            own, places = self._share_of(copies, rows)
+            return own, take_rows(snapshots, places)
+
+        self._everyone("load", share)
+        return self._shared.step.copy()
+
+    @staticmethod
+    def _share_of(copies: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        """Those of `copies` that are in a worker's rows, as it counts them, and their places."""
+        places = np.flatnonzero((copies >= rows.start) & (copies < rows.stop))
+        return copies[places] - rows.start, places
+
+    def simulator(self, rows: int) -> Any:
+        """It is in the first worker, and so has its deadline."""
+        methods = ("start", "load", "play", "play_out")
+        calls = {name: partial(self._group.call, 0, "simulate", rows, name) for name in methods}
+        return SimpleNamespace(**calls)
 
     def _ask_about(self, copy: int, method: str) -> Any:
         number = next(i for i, rows in enumerate(self._rows) if copy < rows.stop)

@@ -19,7 +19,7 @@ import numpy as np
 
 from playfield.core import usercode
 from playfield.core.errors import GameError, PlayfieldError
-from playfield.core.game import Game
+from playfield.core.game import Arrays, Game
 from playfield.core.state import Tree
 from playfield.games import local
 from playfield.games.config import BuildArgs, GameConfig
@@ -80,6 +80,18 @@ class WorkerServer:
 
     def render(self, copy: int) -> np.ndarray:
         return self.game.render(copy)
+
+    def text(self, copy: int) -> str | None:
+        return self.game.text(copy)
+
+    def save(self, copies: np.ndarray) -> Arrays:
+        return self.game.save(copies)
+
+    def load(self, copies: np.ndarray, snapshots: Arrays) -> None:
+        self.game.load(copies, snapshots).copy_into(self._shared.step)
+
+    def simulate(self, rows: int, method: str, *arguments: Any) -> Any:
+        return getattr(self.game.simulator(rows), method)(*arguments)
 
     def ram(self, copy: int) -> np.ndarray | None:
         return self.game.ram(copy)

@@ -1,8 +1,10 @@
 """A transform is a Game around a Game, working on the whole batch."""
 
+from typing import Any
+
 import numpy as np
 
-from playfield.core.game import Game, LastInfo, Step
+from playfield.core.game import Arrays, Game, LastInfo, Step
 from playfield.core.state import Tree, fill, snapshot
 
 
@@ -30,6 +32,22 @@ class Transform(Game):
 
     def render(self, copy: int) -> np.ndarray:
         return self.inner.render(copy)
+
+    def save(self, copies: np.ndarray) -> Arrays:
+        """Only for transforms whose arrays all have a row for each copy."""
+        own = {f"{type(self).__name__}:{name}": x[copies] for name, x in self.arrays.items()}
+        return self.inner.save(copies) | own
+
+    def load(self, copies: np.ndarray, snapshots: Arrays) -> Step:
+        for name, array in self.arrays.items():
+            array[copies] = snapshots[f"{type(self).__name__}:{name}"]
+        return self.inner.load(copies, snapshots)
+
+    def simulator(self, rows: int) -> Any:
+        return self.inner.simulator(rows)
+
+    def text(self, copy: int) -> str | None:
+        return self.inner.text(copy)
 
     def ram(self, copy: int) -> np.ndarray | None:
         return self.inner.ram(copy)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from playfield.core.errors import BadInputError
-from playfield.core.game import Game, Step
+from playfield.core.game import Arrays, Game, Step
 from playfield.games.transforms.base import Transform
 
 
@@ -66,6 +66,21 @@ class CheckInputs(Transform):
         choosing = self._choosing & active[:, None]
         rows = checked_actions(self.spec.actions, actions, choosing, self._legal)
         return super().step(rows, active)
+
+    def save(self, copies: Any) -> Arrays:
+        return super().save(self._indices(copies))
+
+    def load(self, copies: Any, snapshots: Arrays) -> Step:
+        copies = self._indices(copies)
+        if any(len(rows) != len(copies) for rows in snapshots.values()):
+            raise BadInputError(f"Give one snapshot for each of the {len(copies)} copies.")
+        return super().load(copies, snapshots)
+
+    def _indices(self, copies: Any) -> np.ndarray:
+        indices = fit(copies, (np.size(copies),), np.int64, "copies")
+        if ((indices < 0) | (indices >= self.spec.copies)).any():
+            raise BadInputError(f"The copies are 0 to {self.spec.copies - 1}, not {copies!r}.")
+        return indices
 
     def after(self, step: Step) -> Step:
         changed = step.moved | step.fresh

@@ -8,9 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from playfield.core.flags import any_set
-from playfield.core.game import EpisodeResults, Game, Step, info_arrays, standing, total
+from playfield.core.game import Arrays, EpisodeResults, Game, Step, info_arrays, standing, total
 from playfield.games.settings import Rules, TrainingWrappers
 from playfield.games.transforms.base import Transform
+
+SAVED_SCORE, SAVED_LENGTH = "EpisodeStats:score", "EpisodeStats:length"
+"""Their names in a snapshot."""
 
 
 class EpisodeStats(Transform):
@@ -70,6 +73,10 @@ class EpisodeStats(Transform):
         self._end_games(step)
         if any_set(ended := step.ended):
             step.finished = self._results(step, ended.nonzero()[0])
+        return step
+
+    def load(self, copies: np.ndarray, snapshots: Arrays) -> Step:
+        self._add_extras(step := super().load(copies, snapshots))
         return step
 
     def _start_counting(self, step: Step) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from playfield.core.game import Step
+from playfield.core.game import Arrays, Step
 from playfield.core.seeding import PerRowRng, branch
 from playfield.games.settings import Rules
 from playfield.games.source import Source
@@ -104,6 +104,11 @@ class FrameSkipSticky(Transform):
             step.terminated |= before.terminated
             step.truncated |= before.truncated
         return self._show(step, active, going, before)
+
+    def load(self, copies: np.ndarray, snapshots: Arrays) -> Step:
+        step = super().load(copies, snapshots)
+        step.obs |= {name: shown.copy() for name, shown in self._pooled.items()}
+        return step
 
     def _legal(self, actions: np.ndarray, among: np.ndarray) -> np.ndarray:
         """Those of the marked copies that may play their action in the next frame."""

@@ -1,10 +1,12 @@
 """One face for PettingZoo's turn-based and parallel environments."""
 
+import copy
 from dataclasses import dataclass, field
 from typing import Any
 
 from playfield.games.gym.dialects import Environment, Info
 from playfield.games.gym.masks import AgentMasks
+from playfield.games.zoo.copying import deep_copy
 
 
 @dataclass
@@ -27,6 +29,20 @@ class Zoo(Environment):
         self.turn_based, self.agents = hasattr(env, "agent_iter"), list(env.possible_agents)
         self.out: dict[Any, bool] = {}
         """For each agent that has left the game, whether a time limit was why."""
+        self._constants: list[Any] | None = None
+
+    def fork(self) -> "Zoo":
+        """A deep copy to play on with. It cannot begin another game."""
+        if self._constants is None:  # spaces take far longer to copy than a board
+            spaces = [self.env.observation_space, self.env.action_space]
+            self._constants = [space(agent) for space in spaces for agent in self.agents]
+            self._constants += self.masks.constants if hasattr(self, "masks") else []
+        twin, memo = copy.copy(self), {id(thing): thing for thing in self._constants}
+        twin.env, twin.out = deep_copy(self.env, memo), dict(self.out)
+        twin.step = twin.own_step = twin.env.step
+        if hasattr(self, "masks"):
+            twin.masks = deep_copy(self.masks, memo)
+        return twin
 
     def begin(self, seed: int) -> Round:
         self.out.clear()

@@ -7,8 +7,9 @@ import numpy as np
 from gymnasium import Space
 
 from playfield.core.errors import BadInputError, GameError
-from playfield.core.game import GameSpec
+from playfield.core.game import Arrays, GameSpec
 from playfield.core.spaces import learnable
+from playfield.core.state import objects
 from playfield.games.config import BuildArgs, GameConfig, GameInfo
 from playfield.games.gym.copies import Copies
 from playfield.games.gym.dialects import Info
@@ -56,6 +57,10 @@ class ZooCopies(Copies):
         self._paddings: list[SeatPadding] = []
         """For each seat, if their spaces differ."""
         self._searches: Counter[int] = Counter()
+        self._positions: dict[int, Zoo] = {}
+        """With `forks`, what each copy plays on in place of its own environment."""
+        self._saved = np.zeros(order.spec.copies, bool)
+        """Whether a snapshot holds that too, so that it must be copied before a move."""
         super().__init__(order, heartbeat, first_env)
 
     def _add(self, i: int, env: Any) -> None:
@@ -81,8 +86,24 @@ class ZooCopies(Copies):
     def offers_masks(self) -> bool:
         return self._pads_actions or super().offers_masks
 
+    def _playing(self, i: int) -> Any:
+        return self._positions.get(i) or self._envs[i]
+
+    def _save(self, copies: np.ndarray) -> Arrays:
+        if not self.forks:
+            return super()._save(copies)
+        self._saved[copies] = True
+        return {"positions": objects([self._playing(i) for i in copies.tolist()])}
+
+    def _load(self, copies: np.ndarray, snapshots: Arrays) -> None:
+        if "positions" not in snapshots:
+            return super()._load(copies, snapshots)
+        self._saved[copies] = True
+        return self._positions.update(zip(copies.tolist(), snapshots["positions"], strict=True))
+
     def _begin(self, i: int, seed: int) -> None:
-        now = self._envs[i].begin(seed)
+        self._positions.pop(i, None)
+        self._saved[i], now = False, self._envs[i].begin(seed)
         for seat in range(self.spec.seats):  # so that none still shows the game before
             shown = self._paddings[seat].blank if self._paddings else now.sights[now.due[0]][0]
             write_observation(self.now, self.spec, i, shown, seat)
@@ -95,7 +116,9 @@ class ZooCopies(Copies):
             self._play_one(i, row)
 
     def _play_one(self, i: int, row: np.ndarray) -> None:
-        zoo, rows = self._envs[i], row.reshape(self.spec.seats, -1)
+        if self._saved[i]:
+            self._positions[i], self._saved[i] = self._playing(i).fork(), False
+        zoo, rows = self._playing(i), row.reshape(self.spec.seats, -1)
         due = np.flatnonzero(self.now.to_act[i]).tolist()
         were_out = list(zoo.out)
         actions = {seat: self.spec.actions.decode(rows[seat]) for seat in due}
@@ -113,7 +136,7 @@ class ZooCopies(Copies):
         self._show(i, played)
 
     def _show(self, i: int, played: Round) -> None:
-        zoo, now = self._envs[i], self.now
+        zoo, now = self._playing(i), self.now
         for seat, agent in enumerate(zoo.agents):
             write(now.reward, i, played.rewards.get(agent, 0.0), "reward", seat)
             now.to_act[i, seat] = due = agent in played.due
@@ -139,7 +162,7 @@ class ZooCopies(Copies):
         if self.now.legal is None or not self._pads_actions:
             return super()._note_mask(i, obs, info, seat, who)
         # Padding needs masks even where the game has none, and each search for one is slow.
-        masks, legal = self._envs[i].masks, None
+        masks, legal = self._playing(i).masks, None
         self._searches[i] += 1
         if masks.found or self._searches[i] <= _MASK_SEARCHES_A_SEAT * self.spec.seats:
             legal = masks.legal(obs, info, who)

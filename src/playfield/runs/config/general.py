@@ -4,19 +4,14 @@
 """
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
-from playfield.algos.dqn.settings import DQNSettings
-from playfield.algos.ppo.settings import PPOSettings
-from playfield.algos.registry import DEFAULT_ALGO
 from playfield.core.errors import BadInputError, did_you_mean
 from playfield.core.game import GameSpec
-from playfield.core.machine import under_torchrun
 from playfield.games.config import GameInfo
 from playfield.games.transforms.readings import as_grid, can_read, code_range, grid_axes
 from playfield.games.transforms.view import View
@@ -29,8 +24,7 @@ KINDS = ("list", "table", "grid", "image")
 PACES = {"quick": 4e-4, "medium": 5e-3, "slow": math.inf}
 """The longest step of each, in seconds."""
 NAMES = tuple(f"{pace}-{kind}" for pace in PACES for kind in KINDS)
-DEFAULT_MINUTES = 4.0
-ONLY_OF_DQN = DQNSettings.__dataclass_fields__.keys() - PPOSettings.__dataclass_fields__.keys()
+DEFAULT_MINUTES = 3.5
 
 _SIDES_OF_A_GRID = range(4, 41)
 _MOST_CODES, _MOST_ACTIONS = 16, 64
@@ -111,14 +105,15 @@ def choose_readings(view: View, game_info: GameInfo, kind: str, learner: object)
     return tuple(found.values())
 
 
-def choose_learner(name: str, spec: GameSpec, asked: Iterable[str]) -> str:
-    """Replay gets more from each step of a slow game, if DQN can honour the keys `asked` for."""
-    layout = spec.actions
+def choose_learner(name: str, spec: GameSpec) -> str | None:
+    """Replay gets more from each step, which pays where steps are dear."""
+    layout, (pace, _, kind) = spec.actions, name.partition("-")
+    if spec.seats > 1:
+        return None
+    if layout.is_bounded_box and kind == "list" and pace != "quick":
+        return "sac"
     few_actions = not len(layout.low) and math.prod(layout.sizes.tolist()) <= _MOST_ACTIONS
-    suits = name.startswith("slow") and few_actions and spec.seats == 1 and not under_torchrun()
-    return (
-        "dqn" if suits and set(asked) <= DQNSettings.__dataclass_fields__.keys() else DEFAULT_ALGO
-    )
+    return "dqn" if pace == "slow" and few_actions else None
 
 
 def is_countable(view: View, game_info: GameInfo) -> bool:

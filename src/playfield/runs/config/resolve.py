@@ -28,15 +28,18 @@ from playfield.games.transforms.view import View
 from playfield.policies.user.script import split_reference
 from playfield.runs.config import general
 from playfield.runs.config.config import CODE_KEYS, Config
-from playfield.runs.config.init_settings import inherited, learner_of
+from playfield.runs.config.default_learner import default_learner
+from playfield.runs.config.init_settings import inherited
 from playfield.runs.config.settings import BUDGETS, RunSettings
 from playfield.runs.config.sources import ConfigSource, merge, read_config
-from playfield.runs.config.unused import refuse_unused, unused_wrappers
+from playfield.runs.config.unused import refuse_unused, unused_settings
 from playfield.runs.named_policies import check_seats, pin_agents
 from playfield.runs.presets import algo_of, any_exists, look_up_preset, preset_sources
 from playfield.runs.store.migrations import config_1
 
 log = logging.getLogger("playfield")
+
+_BUDGET_TAGS, _STEPS_A_MINUTE = {"long": 2_000_000, "very-long": 25_000_000}, 500_000
 
 
 def resolve_config(
@@ -75,9 +78,10 @@ class _Resolver:
             )
         chosen = [look_up_preset(given.run.pop("preset"))] if "preset" in given.run else []
         self._presets = [*game.presets, *chosen]
-        usual = algo_of([*chosen, *game.presets]) or DEFAULT_ALGO
-        self._names_learner = "name" in given.algo
-        self._algo = look_up_algo(given.algo.pop("name", usual))
+        usual = algo_of([*chosen, *game.presets])
+        # A set-up that is asked for by name was tuned for PPO, unless it names another.
+        self._names_learner = bool("name" in given.algo or usual or set(chosen) - {*game.presets})
+        self._algo = look_up_algo(given.algo.pop("name", usual or DEFAULT_ALGO))
         # The objectives' names are not known until the game has been looked at.
         self._weights = given.game.pop("weights") if are_named(given.game.get("weights")) else None
         self._of_init, self._game_tags = ConfigSource(), set[str]()
@@ -87,7 +91,7 @@ class _Resolver:
         game, algo, given = self._game, self._algo, self._given
         tags = {algo, *ALGOS[algo].kinds, *self._game_tags}
         presets = merge([] if self._resuming else preset_sources(self._presets, tags))
-        for aid in unused_wrappers(algo):
+        for aid in unused_settings(algo):
             presets.game.pop(aid, None)
         # Alone, it is the budget, unless the trial that fits one could not be undone.
         if "minutes" in given.run and game.family != "remote":
@@ -96,7 +100,8 @@ class _Resolver:
         of_name = ConfigSource(game=game.rules, name="the game's name")
         values = merge([presets, self._of_init, of_name, given])
         if not final:  # the network and the learner that these are for may yet be chosen
-            for key in ("channels", *(() if self._names_learner else general.ONLY_OF_DQN)):
+            own = ALGOS[algo].settings.__dataclass_fields__.keys()
+            for key in ("channels", *(() if self._names_learner else values.algo.keys() - own)):
                 values.algo.pop(key, None)
         run = parse(RunSettings, values.run, "")
         return Config(
@@ -120,7 +125,7 @@ class _Resolver:
             given.game["weights"] = given.game.get("weights") or (1.0,) * len(spec.objectives)
         self._choose_defaults(game_info, own_network)
         self._inherit(spec)  # again, as the learner may have changed
-        self._game_tags |= _tags(self.build(), game_info)
+        self._game_tags |= _tags(self.build(), game_info) | _budget_tags(given.run)
         config = general.shrink_to_budget(
             _with_readings(self.build(final=True), game_info), game_info
         )
@@ -144,16 +149,18 @@ class _Resolver:
             if own_network or "network" in given.algo:  # which has its own way of reading
                 name = name.replace("-grid", "-list").replace("-table", "-list")
         else:
+            name = ""
+        if not self._names_learner:
+            better = general.choose_learner(name, game_info.spec) if name else None
+            better = better or algo_of(self._presets, "better_learner")
+            self._algo = default_learner(better, given, draft.game_config, game_info, own_network)
+        if not name:
             return
         given.run["defaults"] = name
         self._presets.append(general.PRESET)
         self._game_tags = set(name.split("-"))
         if general.is_countable(view, game_info):
             self._game_tags.add("countable")
-        if not (self._names_learner or own_network):
-            self._algo = general.choose_learner(name, game_info.spec, given.algo)
-            if (init := given.run.get("init")) and learner_of(init) != self._algo:
-                self._algo = DEFAULT_ALGO
         if not settings.view.read and not self._is_own_learner:
             learner, kind = self.build().algo_settings, name.partition("-")[2]
             chosen = general.choose_readings(view, game_info, kind, learner)
@@ -172,7 +179,7 @@ class _Resolver:
 
     def _asked(self) -> ConfigSource:
         """A config that a run wrote holds the presets' values too, which nobody asked for."""
-        aids = unused_wrappers(self._algo)
+        aids = unused_settings(self._algo)
         written = [
             ConfigSource(game={aid: file.game[aid] for aid in aids if aid in file.game})
             if file.version
@@ -267,11 +274,22 @@ def _tags(config: Config, game_info: GameInfo) -> set[str]:
         "alone": config.game_config.settings.vector.copies == 1
         or (not game_info.spec.independent and game_info.spec.copies <= 2),
         "goals": not why_no_hindsight(config.game_config, game_info),
-        "endless": not game_info.ends_early,
+        "gpu": config.device != "cpu",
+        "sticky": config.game_config.rules.sticky > 0,
         "pad": bool(game_info.spec.buttons),
         "self-play": game_info.spec.seats > 1 and not (config.run.opponents or evolves),
     }
     return {tag for tag, holds in found.items() if holds}
+
+
+def _budget_tags(asked: dict[str, Any]) -> set[str]:
+    """From the budget that the user gave. A minute is worth about half a million steps of a game
+    with pictures, which is what these tags are for."""
+    run = parse(RunSettings, {k: asked[k] for k in (*BUDGETS, "minutes") if k in asked}, "")
+    steps = run.steps or (run.emulator_frames or 0) / 4
+    if run.budget is None:
+        steps = (run.minutes or 0) * _STEPS_A_MINUTE
+    return {tag for tag, least in _BUDGET_TAGS.items() if steps >= least}
 
 
 def _complete(config: Config, game_info: GameInfo, images: bool, resuming: bool) -> Config:

@@ -9,6 +9,7 @@ from playfield.core.settings import flag, setting
 
 BUDGETS = ("steps", "episodes", "emulator_frames")
 _LARGEST = 2**63 - 1
+_SIMULATIONS_HELP = "How far alphazero agents search at each move. 0 is the bare network."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +86,7 @@ class ScoringSettings:
     )
     greedy: bool | None = setting(None, "Take the likeliest action, or sample one.")
     epsilon: float | None = setting(None, "Act greedily, but at random with this chance.", 0, 1)
+    simulations: int | None = setting(None, _SIMULATIONS_HELP, 0, limits.SIMULATIONS)
     cores: int | None = setting(None, "Use at most this many. By default, all.", 1, 10**5)
 
 
@@ -93,6 +95,7 @@ class MatchSettings:
     games: int = setting(100, "Games for each group that meets.", 1, limits.EVALUATION_GAMES)
     seed: int = setting(0, "The same seed plays the same games.", 0, _LARGEST)
     levels: tuple[str, ...] = setting((), "The levels to play, in turn.")
+    simulations: int | None = setting(None, _SIMULATIONS_HELP, 0, limits.SIMULATIONS)
     cores: int | None = setting(None, "Use at most this many. By default, all.", 1, 10**5)
 
 

@@ -34,6 +34,8 @@ def unused_wrappers(algo: str) -> tuple[str, ...]:
     kinds = ALGOS[algo].kinds
     if algo == "tamer":  # it learns from its coach, and never from a reward
         return tuple(aid for aid in _ALL_AIDS if aid not in ("weights", "colour_jitter"))
+    if algo == "alphazero":  # it learns from who wins
+        return tuple(aid for aid in _ALL_AIDS if aid != "weights")
     if algo == "jerk":  # it replays whole games, and compares their raw scores
         return tuple(
             aid for aid in _ALL_AIDS if aid not in ("weights", "resample", "request_every")
@@ -41,12 +43,21 @@ def unused_wrappers(algo: str) -> tuple[str, ...]:
     return _NOT_IN_EVOLUTION * (EVOLUTION in kinds) + ("behaviour",) * ("novelty" not in kinds)
 
 
+def unused_settings(algo: str) -> tuple[str, ...]:
+    """Of the game."""
+    if algo != "alphazero":
+        return unused_wrappers(algo)
+    # Search looks at single positions, and always meets itself.
+    of_self_play = (field.name for field in fields(SelfPlaySettings))
+    return *unused_wrappers(algo), *of_self_play, "stack", "history", "previous"
+
+
 def refuse_unused(
     asked: ConfigSource, game: GameSettings, algo: str, learner: Any, seats: int
 ) -> None:
     """`asked` is what the user said, and `game` and `learner` are the settings that came of it."""
     readings = set(game.view.read)
-    reasons = dict.fromkeys(unused_wrappers(algo), f"{algo} cannot use it")
+    reasons = dict.fromkeys(unused_settings(algo), f"{algo} cannot use it")
     if seats == 1:
         reasons |= {field.name: "the game has one seat" for field in fields(SelfPlaySettings)}
     if "picture" not in readings:

@@ -1,9 +1,10 @@
 """Presets are the TOML files in this folder, each named for a game, a group of games or a set-up.
 
-A preset is a config file with four additions: `about`; `learner`, the default for --algo; `base`,
-a preset that takes the place of all those that a run would get before it; and tables such as
-`[when."ppo images"]`, which hold only if the run has every tag in the name. A tag is a learner's
-name or kind, or one of `TAGS`.
+A preset is a config file with these additions: `about`; `learner`, the default for --algo;
+`better_learner`, the same unless the run asks for what only PPO can do; `base`, a preset that takes
+the place of all those that a run would get before it; and tables such as `[when."ppo pictures"]`,
+which hold only if the run has every tag in the name. A tag is a learner's name or kind, or one of
+`TAGS`.
 """
 
 import tomllib
@@ -17,22 +18,14 @@ from playfield.core.errors import BadInputError, did_you_mean
 from playfield.runs.config.sources import ConfigSource
 
 TAGS = (
-    *(
-        "pictures",
-        "numbers",
-        "continuous",
-        "memory",
-        "pad",
-        "alone",
-        "self-play",
-        "goals",
-        "endless",
-    ),
+    *("pictures", "numbers", "continuous", "memory", "pad", "alone", "self-play"),
+    *("goals", "sticky", "long", "very-long", "gpu"),
     *("quick", "medium", "slow", "list", "table", "grid", "image", "countable"),
 )
-"""`alone` is one copy, or two servers. Only a run with `--defaults` has those of the second row."""
+"""`alone` is one copy, or two servers. `long` is a budget of 2 million steps or 4 minutes, and
+`very-long` one of 25 million or 50. Only a run with `--defaults` has the tags of the last row."""
 _DEFAULTS = "defaults"
-_OWN_KEYS = ("about", "learner", "base", "when")
+_OWN_KEYS = ("about", "learner", "better_learner", "base", "when")
 
 
 def _files() -> dict[str, Any]:
@@ -62,9 +55,9 @@ def any_exists(names: Iterable[str]) -> bool:
     return not _files().keys().isdisjoint(names)
 
 
-def algo_of(names: Iterable[str]) -> str | None:
+def algo_of(names: Iterable[str], key: str = "learner") -> str | None:
     """The first learner that any of these presets names."""
-    named = (_read(name).get("learner") for name in names if name in _files())
+    named = (_read(name).get(key) for name in names if name in _files())
     return next(filter(None, named), None)
 
 

@@ -30,6 +30,8 @@ def _kernel(
         seats=2,
         turn_based=True,
         masked=True,
+        position_of=partial(rules.position_of, shape),
+        write=partial(drawing.write, shape),
     )
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from playfield.games.builtin.boards.rules import FOURS, NOUGHTS, Boards
+from playfield.games.builtin.boards.rules import FOURS, NOUGHTS, Boards, Shape
 from playfield.games.builtin.canvas import Canvas
 
 _PAPER = "#f8fafc"
@@ -28,3 +28,15 @@ def draw_discs(state: Boards, copy: int) -> np.ndarray:
         y, x = divmod(cell, FOURS.columns)
         canvas.disc((x, y), 0.41, (_PAPER, "#dc2626", "#facc15")[piece])
     return canvas.image()
+
+
+def write(shape: Shape, state: Boards, copy: int) -> str:
+    """The first seat is X. Tic-tac-toe shows its cells' numbers, and Connect Four its columns'."""
+    marks, numbers = [".XO"[piece] for piece in state.cells[copy]], "123456789"[: shape.moves]
+    if shape.moves == len(marks):
+        marks = [
+            number if mark == "." else mark for number, mark in zip(numbers, marks, strict=True)
+        ]
+    else:
+        marks += numbers
+    return "\n".join(" " + " ".join(row) for row in np.reshape(marks, (-1, shape.columns)))

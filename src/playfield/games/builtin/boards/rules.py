@@ -115,13 +115,34 @@ def step(
         terminated[i] = not state.to_act[i].any()
 
 
+@jit
 def observe_marks(state: Boards, which: np.ndarray, obs: np.ndarray) -> None:
     """For each cell, whether it is empty, X or O."""
-    obs[:] = (state.cells[..., None] == (0, 1, -1)).reshape(len(obs), 1, -1)
+    for i in np.flatnonzero(which):
+        for cell, piece in enumerate(state.cells[i]):
+            for mark, shown in enumerate((0, 1, -1)):
+                obs[i, 0, 3 * cell + mark] = obs[i, 1, 3 * cell + mark] = piece == shown
 
 
+@jit
 def observe_sides(state: Boards, which: np.ndarray, obs: np.ndarray) -> None:
     """A plane of the seat's own pieces, then one of its rival's."""
-    cells = state.cells.reshape(len(obs), *obs.shape[3:])
-    obs[:, 0, 0] = obs[:, 1, 1] = cells > 0
-    obs[:, 0, 1] = obs[:, 1, 0] = cells < 0
+    cells, planes = state.cells, obs.reshape(len(obs), 4, -1)
+    for i in np.flatnonzero(which):
+        for cell in range(cells.shape[1]):
+            planes[i, 0, cell] = planes[i, 3, cell] = cells[i, cell] > 0
+            planes[i, 1, cell] = planes[i, 2, cell] = cells[i, cell] < 0
+
+
+def position_of(shape: Shape, obs: np.ndarray) -> Boards:
+    """The inverse of either, for the seat that is to move."""
+    state = allocate(shape, len(obs), 0)
+    if obs.ndim == 2:
+        state.cells[:] = obs[:, 1::3] - obs[:, 2::3]
+    else:
+        state.cells[:] = (obs[:, 0] - obs[:, 1]).reshape(len(obs), -1)
+    for i, pieces in enumerate(np.count_nonzero(state.cells, axis=1).tolist()):
+        if obs.ndim > 2 and pieces % 2:
+            state.cells[i] *= -1
+        _give_turn(shape, state, i, pieces % 2)
+    return state

@@ -1,0 +1,1 @@
+"""Agents that look ahead by Monte Carlo tree search."""
