@@ -63,7 +63,7 @@ def mistakes(policy, folder: Path, every: int = 1) -> dict[str, float]:
         )
         moves = policy.act(sight, policy.start(len(boards))).actions
         wrong = np.take_along_axis(outcomes, moves, axis=1)[:, 0] < outcomes.max(axis=1)
-        found[name] = round(100 * wrong.mean(), 1)
+        found[name] = round(100 * float(wrong.mean()), 1)
     return found | {"mean": round(float(np.mean(list(found.values()))), 2)}
 
 

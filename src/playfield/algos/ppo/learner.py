@@ -82,14 +82,15 @@ class PPO(Checkpointed):
     def _learn(self, rollout: Rollout, lr: float) -> Metrics:
         self._network.inputs.observe(rollout.obs)
         advantage, returns = self._estimate_advantages(rollout)
-        weight = rollout.moved.astype(np.float32)
-        if is_sampled := self._settings.subsample < 1 and not self._network.memory_size:
-            weight *= subsample(np.abs(advantage) * weight, self._settings.subsample, self._rng)
+        weight, kept = rollout.moved.astype(np.float32), None
+        if self._settings.subsample < 1 and not self._network.memory_size:
+            drawn = subsample(np.abs(advantage) * weight, self._settings.subsample, self._rng)
+            weight, kept = weight * drawn, np.flatnonzero(drawn)
         batch = Batch.of(rollout, advantage, returns, weight, self._network.device)
         if self._fused:
             terms = self._fused(rollout, batch, lr, self._rng)
         else:
-            terms = self._update(rollout, batch, lr, np.flatnonzero(weight) if is_sampled else None)
+            terms = self._update(rollout, batch, lr, kept)
         self._share_statistics()
         policy_loss, value_loss, entropy, log_ratio = terms
         change = log_ratio.expm1()

@@ -87,6 +87,10 @@ class SearchPolicy:
     def _estimate(self) -> Estimate:
         return estimator(self.view, self.network)
 
+    def _softened(self, positions: Positions, rows: np.ndarray, slot: int) -> Any:
+        logits, values = self._estimate(positions, rows, slot)
+        return logits / np.float32(tree.PRIOR_TEMPERATURE), values
+
     def start(self, rows: int) -> Arrays:
         return self.bare.start(rows)
 
@@ -105,8 +109,10 @@ class SearchPolicy:
         noise = None if self.greedy else -np.log(-np.log(sight.draw(self.view.actions.choices)))
 
         def run(simulator: Any, roots: Positions, share: slice) -> Findings:
-            rule, own = (tree.PUCT, None) if noise is None else (tree.GUMBEL, noise[share])
-            return search(simulator, roots, self._estimate, self.simulations, rule, own)
+            if noise is None:
+                return search(simulator, roots, self._softened, self.simulations, tree.PUCT)
+            own = noise[share]
+            return search(simulator, roots, self._estimate, self.simulations, tree.GUMBEL, own)
 
         with one_thread():
             decision = decide(sight, game, snapshots, self.simulations, run)

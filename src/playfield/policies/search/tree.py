@@ -26,6 +26,8 @@ _VISITS_OFFSET, _VALUE_SCALE = 50, 0.1
 _LEAST_SPREAD = 0.1
 """Values are stretched to run from 0 to 1, but differences much below this are noise."""
 _PUCT_WEIGHT, _UCT_WEIGHT = 2.0, 2.0
+PRIOR_TEMPERATURE = 2.0
+"""Gumbel's targets make a policy so sharp that PUCT would hardly try a second move."""
 _SOONER = 0.999
 """A proof loses this much with each move, so that a quick win and a slow loss are preferred."""
 _CERTAIN = 1000.0
