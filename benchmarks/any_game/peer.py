@@ -23,7 +23,7 @@ def bare_speed(env: gymnasium.Env, seconds: float = 2.0) -> float:
     return steps / elapsed
 
 
-class _Deadline(BaseCallback):
+class Deadline(BaseCallback):
     def __init__(self, seconds: float) -> None:
         super().__init__()
         self._end = time.perf_counter() + seconds
@@ -46,7 +46,7 @@ def ppo(env: gymnasium.Env, seconds: float, games: int, metric: str, threads: in
     torch.set_num_threads(threads)
     env = _learnable(env)
     policy = "MultiInputPolicy" if isinstance(env.observation_space, spaces.Dict) else "MlpPolicy"
-    model = PPO(policy, env, seed=0, device="cpu").learn(10**9, _Deadline(seconds))
+    model = PPO(policy, env, seed=0, device="cpu").learn(10**9, Deadline(seconds))
 
     def play(seed: int, greedy: bool) -> float:
         (obs, info), score = env.reset(seed=seed), 0.0

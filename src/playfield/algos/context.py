@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from playfield.algos.tamer.settings import TamerSettings
+from playfield.arena.router import NamedPolicy
 from playfield.core.feedback import Coach
 from playfield.core.game import Arrays, Game
 from playfield.games.build import choose_workers, memory_for_copies, open_for_training
 from playfield.games.config import GameConfig, GameInfo
+from playfield.games.demonstrations import Demonstrations
 from playfield.games.transforms.auto_reset import AutoReset
+from playfield.games.transforms.demo_starts import DemoStarts
 from playfield.games.transforms.view import View
 
 if TYPE_CHECKING:
@@ -48,6 +51,8 @@ class Context:
     ranks: Ranks | None = None
     seat: Callable[[Game], Game] | None = None
     """Fills the other seats, in a game that has some."""
+    demos: Demonstrations | None = None
+    teacher: NamedPolicy | None = None
 
     @cached_property
     def view(self) -> View:
@@ -67,6 +72,15 @@ class Context:
         return memory_for_copies(self.game_info, self.copies, self.workers)
 
     def open_game(self, busy_cores: Callable[[], int] = lambda: 0) -> AutoReset:
+        seat, share = self.seat, self.game_config.settings.wrappers.demo_starts
+        if share and self.demos:
+            seat = partial(DemoStarts, demos=self.demos, share=share, seed=self.seed)
         return open_for_training(
-            self.game_config, self.game_info, self.seed, self.workers, self.seat, busy_cores
+            self.game_config,
+            self.game_info,
+            self.seed,
+            self.workers,
+            seat,
+            busy_cores,
+            whole_screen=self.teacher is not None,
         )

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from playfield.algos.alphazero.settings import AlphaZeroSettings
+from playfield.algos.clone.settings import CloneSettings
 from playfield.algos.decision_values.settings import DecisionValueSettings
 from playfield.algos.dqn.settings import DQNSettings, RainbowSettings
 from playfield.algos.evolution.settings import ESSettings, GASettings, NoveltySettings
+from playfield.algos.go_explore.settings import GoExploreSettings
 from playfield.algos.jerk.settings import JerkSettings
 from playfield.algos.level_generator.settings import LevelGeneratorSettings
 from playfield.algos.ppo.settings import PPOSettings
@@ -43,6 +45,7 @@ class Algo:
     """Otherwise it learns from their weighted sum."""
     fills_seats: bool = False
     """Otherwise, in a game with several seats, it gets opponents or self-play."""
+    takes_demos: bool = False
     ranges: dict[str, Any] = field(default_factory=dict)
     """What `sweep --trials` varies: a list of choices, or a span, which is searched on a log scale
     unless it starts at 0."""
@@ -79,6 +82,7 @@ ALGOS = {
         PPOSettings,
         "ppo.learner:PPO",
         ("gradient",),
+        takes_demos=True,
         ranges=_OF_PPO,
     ),
     "pqn": Algo(
@@ -93,6 +97,7 @@ ALGOS = {
         DQNSettings,
         "dqn.learner:dqn",
         _Q_LEARNING,
+        takes_demos=True,
         ranges=_OF_REPLAY | _OF_EPSILON,
     ),
     "rainbow": Algo(
@@ -100,6 +105,7 @@ ALGOS = {
         RainbowSettings,
         "dqn.learner:dqn",
         _Q_LEARNING,
+        takes_demos=True,
         ranges=_OF_REPLAY | {"noise": (0.1, 1)},
     ),
     "sac": Algo(
@@ -107,6 +113,7 @@ ALGOS = {
         SACSettings,
         "sac.learner:SAC",
         ("gradient", "off-policy"),
+        takes_demos=True,
         ranges=_OF_GRADIENTS | {"n_step": [1, 3, 5], "update_every": [2, 4, 8, 16]},
     ),
     "alphazero": Algo(
@@ -115,6 +122,21 @@ ALGOS = {
         "alphazero.learner:AlphaZero",
         fills_seats=True,
         ranges={"lr": (3e-4, 1e-2), "simulations": [16, 32, 64], "reuse": [2, 4, 8]},
+    ),
+    "clone": Algo(
+        "imitates --demos, or a --teacher",
+        CloneSettings,
+        "clone.learner:Clone",
+        ("gradient",),
+        takes_demos=True,
+        ranges={"lr": (1e-4, 1e-2), "reuse": [4, 16, 64], "decay": (0.001, 0.3)},
+    ),
+    "go-explore": Algo(
+        "finds one route to far-away rewards, by returning to saved states",
+        GoExploreSettings,
+        "go_explore.learner:GoExplore",
+        fills_seats=True,
+        ranges={"hold": [2, 5, 10, 20], "shades": [4, 8, 16], "greed": (0, 1)},
     ),
     "qtable": Algo(
         "a table of action values",

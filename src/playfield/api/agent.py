@@ -33,10 +33,15 @@ class Agent:
     """One player, with its own memory. Get it from `playfield.load`."""
 
     def __init__(
-        self, path: str | Path, network: Any = None, simulations: int | None = None
+        self,
+        path: str | Path,
+        network: Any = None,
+        simulations: int | None = None,
+        file: AgentFile | None = None,
     ) -> None:
-        self._label, found = str(path), find_agent_file(Path(path))
-        self._file = file = AgentFile.read(found)
+        """With a `file`, the path is only a label."""
+        self._label, found = str(path), Path(path) if file else find_agent_file(Path(path))
+        self._file = file = file or AgentFile.read(found)
         player = NamedPolicy(self._label, load_policy(file, found, network))
         simulations = parse(ScoringSettings, {"simulations": simulations}, "").simulations
         self._policy: Any = with_simulations([player], simulations)[0].policy
@@ -52,6 +57,12 @@ class Agent:
     def steps(self) -> int:
         """How many steps it was trained for."""
         return self._file.steps
+
+    def save(self, path: str | Path) -> None:
+        """Write it to a new agent file."""
+        if Path(path).exists():
+            raise BadInputError(f"{path} exists. Choose another name, or remove the file yourself.")
+        self._file.write(Path(path))
 
     def prioritise(
         self,

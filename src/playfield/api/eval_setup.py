@@ -20,6 +20,7 @@ from playfield.games.retro.catalogue import PREFIX
 from playfield.games.retro.movies import is_movie, read_movie
 from playfield.games.settings import FIELDS, Rules
 from playfield.policies.agent_file import AgentFile
+from playfield.policies.route import Route
 from playfield.policies.scripted import SCRIPTED, RecordedPolicy, is_scripted
 from playfield.policies.user.registered import CheckedPolicy
 from playfield.policies.user.script import split_reference
@@ -94,6 +95,8 @@ def _pair(
     game_info = inspect_game(game_config)
     check_fit(label, file.spec, game_info.spec)
     policy = loaded._policy if priorities == _UNCHANGED else loaded._prioritised(*priorities)
+    if isinstance(policy, Route):
+        return EvalSetup(NamedPolicy(label, policy), [], game_config, game_info, {"episodes": 1})
     if settings.epsilon is not None:
         policy = replace(policy, greedy=True, epsilon=settings.epsilon)
     if settings.greedy is not None:

@@ -21,6 +21,7 @@ from playfield.games.zoo.catalogue import import_pettingzoo
 from playfield.runs.config.general import DEFAULT_MINUTES
 from playfield.runs.config.resolve import make_game_config, resolve_config
 from playfield.runs.config.sources import ConfigSource, merge
+from playfield.runs.config.usual_names import suggesting_our_names
 from playfield.runs.presets import preset_sources
 from playfield.runs.summary import describe_setup
 
@@ -48,7 +49,8 @@ def plain_game_config(
     layers = (
         ConfigSource(game=dict(values)) for values in (usual, remembered or {}, game.rules, given)
     )
-    return make_game_config(game, merge(layers).game, levels)
+    with suggesting_our_names(None):
+        return make_game_config(game, merge(layers).game, levels)
 
 
 def make(

@@ -32,7 +32,7 @@ def match(
     simulations: int | None = None,
     cores: int | None = None,
     game_settings: Mapping[str, Any] | None = None,
-    progress: bool = False,
+    progress: bool | None = None,
 ) -> Match:
     """Play a round robin over all seats, and rate the agents. See docs/api.md."""
     given = {"games": games, "seed": seed, "levels": levels, "cores": cores}

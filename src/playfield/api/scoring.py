@@ -8,12 +8,15 @@ from typing import Any
 from playfield.api.eval_setup import AgentLike, EvalSetup, pair
 from playfield.arena.evaluation import Evaluation, open_for_scoring, score
 from playfield.arena.play import PlayStep
+from playfield.core.errors import BadInputError
 from playfield.core.game import Game
 from playfield.core.machine import usable_cores
-from playfield.core.settings import parse, plain_keys
+from playfield.core.settings import as_values, parse, plain_keys
 from playfield.games.names import GameLike
+from playfield.policies.route import Route
 from playfield.runs.agent_paths import agent_names
 from playfield.runs.config.settings import ScoringSettings
+from playfield.runs.store.play_logs import PlayLog, new_log_path
 from playfield.ui.progress import counting_games
 
 
@@ -33,7 +36,8 @@ def evaluate(
     decision_values: bool = True,
     cores: int | None = None,
     game_settings: Mapping[str, Any] | None = None,
-    progress: bool = False,
+    log: str | Path | None = None,
+    progress: bool | None = None,
     trust_code: bool = False,
 ) -> Evaluation:
     """Play whole games and give their raw scores. See docs/api.md."""
@@ -55,10 +59,29 @@ def evaluate(
     copies = (
         game_config.settings.vector.copies if "copies" in plain_keys(game_settings or {}) else None
     )
+    path = None if log is None else new_log_path(game_config.game.name, Path(log))
+    games = new_log(setup, settings.seed) if path else None
     with open_for_scoring(
         game_config, setup.game_info, settings.episodes, cores, 1 if setup.fixed else copies
     ) as played:
-        return score_pairing(played, setup, settings, progress, lambda _: None)
+        note = games.note if games else lambda _: None
+        result = score_pairing(played, setup, settings, progress, note)
+    if games and path:
+        games.write(path)
+    return result
+
+
+def new_log(setup: EvalSetup, seed: int) -> PlayLog:
+    game_config, policy = setup.game_config, setup.agent.policy
+    if len(game_config.levels) > 1:
+        raise BadInputError("A play log is of one level. Name one with --levels.")
+    return PlayLog(
+        game=game_config.game.name,
+        rules=as_values(game_config.rules),
+        levels=list(game_config.levels),
+        seed=policy.seed if isinstance(policy, Route) else seed,
+        against=[opponent.name for opponent in setup.opponents],
+    )
 
 
 def scoring_settings(**values: Any) -> ScoringSettings:
@@ -69,7 +92,7 @@ def score_pairing(
     game: Game,
     setup: EvalSetup,
     settings: ScoringSettings,
-    progress: bool,
+    progress: bool | None,
     observer: Callable[[PlayStep], None],
 ) -> Evaluation:
     with counting_games(settings.episodes * max(1, len(game.spec.levels)), progress) as count:

@@ -4,7 +4,9 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from inspect import signature
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,7 @@ from playfield.games.names import GameLike
 from playfield.games.transforms.buttons import spelt_out
 from playfield.runs.agent_paths import agent_names, find_agent_file
 from playfield.runs.config.settings import ScoringSettings
+from playfield.ui.notebook import in_notebook, show_video
 from playfield.ui.observers import Frames, Overlay
 from playfield.ui.video import check_video_path, video_writer
 from playfield.ui.viewer import Viewer
@@ -58,6 +61,11 @@ def watch(
 ) -> Evaluation | None:
     """Show or record the games that `evaluate` would play. None if they were stopped before one
     had ended. See docs/api.md."""
+    if in_notebook() and video is None and frames is None and not follow:
+        given = {name: x for name, x in locals().items() if name in signature(watch).parameters}
+        with TemporaryDirectory() as folder:
+            given["video"] = Path(folder, "game.mp4")
+            return watch(**given)
     in_window = video is None and frames is None
     if in_window:
         need_display("Write a video instead, as in: --video agent.mp4")
@@ -96,20 +104,24 @@ def watch(
                 stack.enter_context(closing(Window(spec.name))), spec.steps_per_second, {}
             )
             observers.append(Overlay(viewer, spec, _names(setup, spec)))
-        return show(
-            played,
-            setup,
-            replace(settings, **setup.fixed),
-            observers,
-            progress and not in_window,
-        )
+        settings = replace(settings, **setup.fixed)
+        result = show(played, setup, settings, observers, progress and not in_window)
+    if video is not None and in_notebook():
+        show_video(Path(video))
+    return result
 
 
-def open_to_show(setup: EvalSetup) -> Game:
+def open_to_show(setup: EvalSetup, as_text: bool = False) -> Game:
     game_config, game_info = setup.game_config.for_scoring(), setup.game_info
     workers = choose_workers(game_config, game_info, 1, 1, render=True)
     return open_game(
-        game_config, game_info, 1, workers, fallback_steps=limits.EVALUATION_STEPS, render=True
+        game_config,
+        game_info,
+        1,
+        workers,
+        fallback_steps=limits.EVALUATION_STEPS,
+        render=True,
+        as_text=as_text,
     )
 
 

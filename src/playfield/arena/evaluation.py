@@ -1,5 +1,6 @@
 """Raw whole-game scores, with an interval."""
 
+import html
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,14 +18,18 @@ from playfield.arena.statistics import (
     outcomes,
     stratified_interval,
 )
+from playfield.arena.summaries import summary
 from playfield.core import limits
 from playfield.core.errors import RunError
+from playfield.core.formatting import html_table
 from playfield.core.game import Game, GameSpec
 from playfield.core.machine import check_memory
 from playfield.core.policy import StopPlaying
 from playfield.games.build import choose_workers, memory_for_copies, open_game
 from playfield.games.config import GameConfig, GameInfo
 from playfield.games.settings import Rules
+from playfield.games.transforms.episode_stats import EpisodeStats
+from playfield.policies.route import Route
 
 _MOST_COPIES = 32
 _HALF_AN_HOUR_OF_FRAMES = 108_000
@@ -56,6 +61,8 @@ class Evaluation:
     """Who played the other seats, as rivals or as partners."""
     repeats: int = 0
     """With players who keep to the same moves, how many games only repeated an earlier one."""
+    route: bool = False
+    """It is of Go-Explore's route, whose one score says nothing of any other start."""
     levels: tuple["Evaluation", ...] = ()
     """The result on each level, in a game with levels. The fields above pool them."""
 
@@ -63,6 +70,10 @@ class Evaluation:
     def worst_tenth(self) -> float:
         """The mean score of the worst tenth of the games, rounded up to whole games."""
         return float(np.sort(self.scores)[: -(-len(self.scores) // 10)].mean())
+
+    def _repr_html_(self) -> str:
+        rows, notes = summary(self.levels or [self])
+        return html_table(rows) + "".join(f"<p>{html.escape(note)}</p>" for note in notes)
 
 
 def open_for_scoring(
@@ -96,14 +107,17 @@ def score(
     observer: Callable[[PlayStep], None] = lambda _: None,
 ) -> Evaluation:
     """Play `games` games on each level. The agent moves on by one seat for each."""
+    is_route = isinstance(agent.policy, Route)
+    if isinstance(agent.policy, Route):
+        game, games = EpisodeStats(game, Rules(max_steps=len(agent.policy.actions))), 1
     spec, agents = game.spec, [agent, *opponents]
     lineups = lineups_for(games, spec.seats, len(opponents))
     by_level = []
     for index, level in enumerate(spec.levels or (None,)):
         play_steps = _observed(play(game, agents, lineups, seed, index), observer)
         result = _summarise(play_steps, spec, lineups, agent.name, level)
-        result = replace(result, opponents=tuple(opponent.name for opponent in opponents))
-        if _comparable_with_people(rules):
+        result = replace(result, opponents=tuple(x.name for x in opponents), route=is_route)
+        if _comparable_with_people(rules) and not is_route:
             result = replace(
                 result, human_normalised=human_normalised(level or spec.name, result.mean)
             )

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent import futures
-from concurrent.futures import as_completed
+from concurrent.futures import FIRST_COMPLETED, wait
 from typing import Any
 
 Job = tuple[Any, ...]
 """A function and its arguments."""
+
+_POLL_SECONDS = 0.2
+"""On Windows, Ctrl-C is heard only between two waits."""
 
 
 class Executor(futures.Executor):
@@ -18,11 +21,15 @@ class Executor(futures.Executor):
         return value
 
     def result(self, future: Any) -> Any:
-        return future.result()
+        return next(iter(self.as_they_end([future]))).result()
 
     def each_result(self, jobs: Sequence[Job]) -> Iterator[Any]:
         """As each job ends."""
         return map(self.result, self.as_they_end([self.submit(*job) for job in jobs]))
 
     def as_they_end(self, futures: list[Any]) -> Iterable[Any]:
-        return as_completed(futures)
+        waiting = list(futures)
+        while waiting:
+            done = wait(waiting, _POLL_SECONDS, FIRST_COMPLETED).done
+            yield from (future for future in waiting if future in done)
+            waiting = [future for future in waiting if future not in done]

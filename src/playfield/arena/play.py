@@ -8,6 +8,7 @@ import numpy as np
 from playfield.arena.router import Fault, NamedPolicy, PolicyRouter
 from playfield.core.game import Arrays, Game, GameSpec, Step
 from playfield.core.seeding import PerRowRng, branch, derive
+from playfield.policies.route import Route
 
 _OPENINGS = 64
 """Random moves go on until the game could have begun in this many ways."""
@@ -71,6 +72,8 @@ def play(
     """
     spec, games = game.spec, len(lineups)
     all_seeds = derive(seed, "evaluation games", games + spec.copies)
+    if isinstance(route := agents[0].policy, Route):
+        all_seeds[:] = derive(route.seed, "evaluation games", 1)
     moves = np.zeros((spec.copies, spec.seats, spec.actions.width), spec.actions.dtype)
     for first in range(0, games, spec.copies):
         numbers = np.arange(first, first + spec.copies)

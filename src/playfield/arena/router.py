@@ -111,6 +111,13 @@ class PolicyRouter:
             moves[copies[playing], seats[playing]] = actions[playing]
             slots.memory, slots.fresh[playing], slots.owed[playing] = decision.memory, False, 0
 
+    def overrule(self, moves: np.ndarray, moved: np.ndarray) -> None:
+        """Tell the agents whose views remember their moves that `moves` were played instead."""
+        for slots in self._slots:
+            if view := getattr(slots.policy, "view", None):
+                played = moves[slots.copy, self.seats[slots.copy, slots.slot]]
+                view.overrule(played, slots.memory, moved[slots.copy])
+
     def _machine(self, step: Step, copies: np.ndarray, row: int) -> EmulatorHandle:
         lives, copy = step.extras.get("lives"), int(copies[row])
         return EmulatorHandle(self._game, copy, None if lives is None else int(lives[copy]))

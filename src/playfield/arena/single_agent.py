@@ -59,7 +59,7 @@ class SingleAgentWrapper(Transform):
             np.arange(whole.copies),
         )
         first = (self._copies - 1) % whole.seats if seat is None else np.full(whole.copies, seat)
-        self._seat = self.remember("seat", first)
+        self.seat = self.remember("seat", first)
         shape = (whole.copies, whole.seats, len(whole.objectives))
         self._score = self.remember("score", np.zeros(shape))
         self._paid = self.remember("paid", np.zeros((whole.copies, 1, shape[2])))
@@ -74,12 +74,12 @@ class SingleAgentWrapper(Transform):
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
         seats = self.inner.spec.seats
-        self._seat[which] = (self._seat[which] + self._rotation) % seats
+        self.seat[which] = (self.seat[which] + self._rotation) % seats
         starting = which
         for _ in range(_MOST_RESTARTS):
             self._now = self.inner.reset(starting, seeds, levels)
             self.table.note(self._now)
-            self.table.seats[:] = (self._seat[:, None] + np.arange(1, seats)) % seats
+            self.table.seats[:] = (self.seat[:, None] + np.arange(1, seats)) % seats
             for counter in (self._score, self._paid, self._length):
                 counter[starting] = 0
             self._play_on(starting & ~self._own(self._now.to_act), step := self._blank.copy())
@@ -88,11 +88,11 @@ class SingleAgentWrapper(Transform):
                 step.fresh[:], self.counts[which] = which, True
                 return self._show(step)
         raise GameError(
-            f"{self.spec.name} keeps ending before seat {self._seat[starting][0]} moves."
+            f"{self.spec.name} keeps ending before seat {self.seat[starting][0]} moves."
         )
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
-        self._moves[self._copies, self._seat] = actions[:, 0]
+        self._moves[self._copies, self.seat] = actions[:, 0]
         self._play_on(active, step := self._blank.copy())
         step.moved[:] = active
         self._length += active
@@ -106,7 +106,7 @@ class SingleAgentWrapper(Transform):
         return step
 
     def _own(self, array: np.ndarray) -> np.ndarray:
-        return np.asarray(array[self._copies, self._seat])
+        return np.asarray(array[self._copies, self.seat])
 
     def _play_on(self, going: np.ndarray, step: Step) -> None:
         while going.any():
@@ -144,7 +144,7 @@ class SingleAgentWrapper(Transform):
             length=self._length[ended],
             level=step.extras["level"][ended],
             truncated=step.truncated[ended, 0],
-            metrics=metrics | {"seat": self._seat[ended], "points": won.mean(axis=1)},
+            metrics=metrics | {"seat": self.seat[ended], "points": won.mean(axis=1)},
             standing=own,
             info=info_arrays(self.last_info(ended)),
         )
@@ -154,7 +154,7 @@ class SingleAgentWrapper(Transform):
 
     def last_info(self, copies: np.ndarray) -> LastInfo | None:
         found = self.inner.last_info(copies)
-        return found and [[x[seat]] for x, seat in zip(found, self._seat[copies], strict=True)]
+        return found and [[x[seat]] for x, seat in zip(found, self.seat[copies], strict=True)]
 
     def state(self) -> Tree:
         now = {name: array.copy() for name, array in self._now.arrays()}

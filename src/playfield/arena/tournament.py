@@ -14,6 +14,7 @@ from playfield.arena.router import Fault, NamedPolicy
 from playfield.arena.statistics import outcomes, points, ratings
 from playfield.core import limits
 from playfield.core.errors import BadInputError
+from playfield.core.formatting import Table, html_table
 from playfield.core.game import Game
 from playfield.core.seeding import derive
 
@@ -38,15 +39,51 @@ class Record:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Pair:
+    """How often `agent` finished above, level with and below `other`."""
+
+    agent: str
+    other: str
+    wins: int
+    draws: int
+    losses: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Match:
     game: str
     games: int
     agents: tuple[Record, ...]
     """In the order given."""
+    pairs: tuple[Pair, ...]
     distinct: int
     """How many of the games differed from each other."""
     random_openings: int
     """How many began with random moves, because their players would have repeated one game."""
+
+    def tables(self) -> list[Table]:
+        """One by agent, the best first, and one by pair."""
+
+        def counts(result: Record | Pair) -> list[str]:
+            return [f"{count:,}" for count in (result.wins, result.draws, result.losses)]
+
+        by_agent = [
+            [
+                x.agent,
+                *counts(x),
+                f"{round(x.rating):+}",
+                " to ".join(f"{round(y):+}" for y in x.ci95),
+            ]
+            for x in sorted(self.agents, key=lambda record: -record.rating)
+        ]
+        by_pair = [[pair.agent, pair.other, *counts(pair)] for pair in self.pairs]
+        return [
+            [["agent", "wins", "draws", "losses", "rating", "95% interval"], *by_agent],
+            [["agent", "against", "wins", "draws", "losses"], *by_pair],
+        ]
+
+    def _repr_html_(self) -> str:
+        return "".join(map(html_table, self.tables()))
 
 
 def round_robin(agents: int, seats: int, games: int) -> np.ndarray:
@@ -159,9 +196,24 @@ def hold(
         game=game.spec.name,
         games=len(lineups),
         agents=tuple(records),
+        pairs=tuple(_pairs(standings, lineups, agents)),
         distinct=len(first_of_each(results.checksums, results.setups)),
         random_openings=len(again),
     )
+
+
+def _pairs(
+    standings: np.ndarray, lineups: np.ndarray, agents: Sequence[NamedPolicy]
+) -> Iterator[Pair]:
+    """An agent that fills several seats counts with its best."""
+    best = [np.where(lineups == i, standings, -np.inf).max(axis=1) for i in range(len(agents))]
+    for i, k in combinations(range(len(agents)), 2):
+        met = (lineups == i).any(axis=1) & (lineups == k).any(axis=1)
+        halves = (2 * points(best[i][met], best[k][met])).astype(int)
+        losses, draws, wins = np.bincount(halves, minlength=3).tolist()
+        yield Pair(
+            agent=agents[i].name, other=agents[k].name, wins=wins, draws=draws, losses=losses
+        )
 
 
 def _rate(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from playfield.cli.output import Result, command, game_flags, table
 from playfield.cli.parsing import Parser, given
-from playfield.core.formatting import format_score
+from playfield.core.errors import BadInputError
 from playfield.runs.config.settings import ScoringSettings
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ def parser() -> Parser:
     )
     add_playing_flags(parser)
     parser.add_settings(ScoringSettings, ["cores"])
+    parser.add_argument("--log", metavar="FILE.json", help="Write the games as a play log.")
     parser.add_cluster()
     return parser
 
@@ -78,54 +79,27 @@ def run(arguments: Namespace) -> Result:
 
     agents = [check_agent(agent) for name in arguments.agents for agent in expand(name)]
     options = playing_options(arguments)
-    results = evaluate_all(agents, options, arguments.cluster or "")
+    if arguments.log and (len(agents) > 1 or arguments.cluster):
+        raise BadInputError("--log is for one agent, with no --cluster. Score the others apart.")
+    results = evaluate_all(agents, options | given(arguments, ["log"]), arguments.cluster or "")
     best, following = max(results, key=lambda result: result.mean), ""
     if can_be_filmed(best.agent, best.game, options):
         flags = same_game_flags(arguments)
         following = command("watch", best.agent, *flags, "--video", "agent.mp4")
-    return Result(*report(results), following)
+    data, text = report(results)
+    if arguments.log:
+        data, text = data | {"log": arguments.log}, f"{text}\nWrote {arguments.log}"
+    return Result(data, text, following)
 
 
 def report(results: Sequence["Evaluation"]) -> tuple[dict[str, Any], str]:
+    from playfield.arena.summaries import summary
+
     rows = [level for result in results for level in result.levels or [result]]
-    cells = [
-        {
-            "agent": row.agent,
-            "game": row.game,
-            **({"level": row.level} if row.level else {}),
-            **({"other seats": ", ".join(row.opponents)} if row.opponents else {}),
-            "games": str(len(row.scores)),
-            "mean": format_score(row.mean),
-            "95% interval": " to ".join(map(format_score, row.ci95)),
-            "worst tenth": format_score(row.worst_tenth),
-            **({} if row.human_normalised is None else {"of human": f"{row.human_normalised:.0%}"}),
-            "length": f"{sum(row.lengths) / len(row.lengths):,.0f}",
-            # The space keeps a measure named `mean` or `length` from taking that column's place.
-            **{
-                f"{name} ": format_score(value)
-                for name, value in (row.objectives | row.metrics).items()
-            },
-        }
-        for row in rows
-    ]
-    columns = list(
-        dict.fromkeys(name for row in sorted(cells, key=len, reverse=True) for name in row)
-    )
-    lines = [table([columns, *([row.get(name, "-") for name in columns] for row in cells)])]
-    lines += [
-        f"{row.agent}: {row.truncated} of {len(row.scores)} games were cut off at the time limit."
-        for row in rows
-        if row.truncated
-    ]
-    lines += [
-        f"{row.agent}: {row.repeats} of {len(row.scores)} games only repeated an earlier one, "
-        "which the interval allows for. `playfield match` varies the openings."
-        for row in rows
-        if row.repeats
-    ]
+    cells, notes = summary(rows)
     data = [
         {k: v for k, v in dataclasses.asdict(row).items() if k != "levels"}
         | {"worst_tenth": row.worst_tenth}
         for row in rows
     ]
-    return {"results": data}, "\n".join(lines)
+    return {"results": data}, "\n".join([table(cells), *notes])

@@ -1,9 +1,9 @@
-import shlex
 from argparse import Namespace
 from pathlib import Path
 
 from playfield.cli.output import Result, command
 from playfield.cli.parsing import Parser
+from playfield.core.terminal import command_line
 
 
 def parser() -> Parser:
@@ -26,5 +26,5 @@ def run(arguments: Namespace) -> Result:
     export(arguments.agent, arguments.format, arguments.out)
     following = command("match", "hungry-geese", arguments.out, "greedy")
     if arguments.format == "onnx":
-        following = shlex.join(["python", "examples/play_onnx.py", str(arguments.out)])
+        following = command_line(["python", "examples/play_onnx.py", arguments.out])
     return Result({"out": str(arguments.out)}, f"Wrote {arguments.out}", following)

@@ -13,6 +13,7 @@ from types import FrameType
 import playfield
 from playfield.cli.output import Result, command, table
 from playfield.core.errors import BadInputError, PlayfieldError, did_you_mean
+from playfield.core.terminal import expand_wildcards, print_any_character
 from playfield.core.usercode import UntrustedCodeError
 from playfield.runs.signals import stop_signals
 
@@ -46,11 +47,14 @@ Start with: playfield train pong"""
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None and sys.platform == "win32":
+        words = expand_wildcards(words)
     return carry_out(lambda: _run(words), words)
 
 
 def carry_out(job: Callable[[], Result], words: list[str]) -> int:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    print_any_character()
     try:
         # Whatever a game or a library prints is not a result.
         with _signals_as_exceptions(), contextlib.redirect_stdout(sys.stderr), _notices():

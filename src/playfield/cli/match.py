@@ -25,16 +25,7 @@ def run(arguments: Namespace) -> Result:
     options = given(arguments, [*MatchSettings.__dataclass_fields__, "game_settings"])
     result = playfield.match(arguments.game, arguments.agents, **options, progress=True)
     ranked = sorted(result.agents, key=lambda record: -record.rating)
-    rows = [
-        (
-            record.agent,
-            *(f"{count:,}" for count in (record.wins, record.draws, record.losses)),
-            f"{round(record.rating):+}",
-            " to ".join(f"{round(end):+}" for end in record.ci95),
-        )
-        for record in ranked
-    ]
-    lines = [table([("agent", "wins", "draws", "losses", "rating", "95% interval"), *rows])]
+    lines = ["\n\n".join(map(table, result.tables()))]
     lines += [
         f"{record.agent} forfeited {record.forfeits:,} of its games. The first time, {record.fault}"
         for record in ranked

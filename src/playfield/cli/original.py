@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
-    if getattr(arguments, "daemonize", False):
+    if getattr(arguments, "daemonize", False) and hasattr(os, "fork"):  # Windows cannot serve
         if os.fork():
             return 0
         os.setsid()

@@ -1,9 +1,10 @@
 """What a command has to say."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from playfield.core.terminal import command_line
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Result:
 
 
 def command(*words: object) -> str:
-    return shlex.join(["playfield", *map(str, words)])
+    return command_line(["playfield", *words])
 
 
 def game_flags(settings: Mapping[str, Any]) -> list[str]:

@@ -3,6 +3,7 @@
 import argparse
 import ast
 import dataclasses
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
@@ -17,10 +18,11 @@ _METAVARS = {
     "cores": "C",
     "device": "auto|cpu|cuda|mps",
     "init": "AGENT",
+    "teacher": "AGENT",
     "checkpoint_seconds": "S",
     "epsilon": "E",
 }
-_LISTS = {"levels": "LEVEL", "opponents": "AGENT"}
+_LISTS = {"levels": "LEVEL", "opponents": "AGENT", "demos": "FILE"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -62,6 +64,17 @@ class Parser(argparse.ArgumentParser):
             help="A Dask scheduler, as tcp://HOST:PORT. Trusted networks only.",
         )
 
+    def add_track(self) -> None:
+        self.add_argument(
+            "--track",
+            nargs="?",
+            const="wandb",
+            action="append",
+            type=str.lower,
+            choices=["wandb", "mlflow"],
+            help="Also log to this service, as its own environment variables say.",
+        )
+
     def add_sections(self, *sections: str) -> None:
         """Accept --SECTION.KEY VALUE, gathered in `SECTION_settings`."""
         self._sections = sections
@@ -76,10 +89,8 @@ class Parser(argparse.ArgumentParser):
                 action.required = False
         arguments, unknown = self.parse_known_args(rest)
         if unknown and not wants_help:
-            close = (
-                did_you_mean(unknown[0].split("=")[0], self._flags())
-                if unknown[0][:1] == "-"
-                else ""
+            close = self._instead_of(
+                unknown[0].split("=")[0], getattr(arguments, "algo", None) or "ppo"
             )
             raise BadInputError(
                 f"`{self.prog}` does not take {unknown[0]}.{close} See `{self.prog} --help`."
@@ -87,6 +98,17 @@ class Parser(argparse.ArgumentParser):
         vars(arguments).update({f"{section}_settings": settings[section] for section in settings})
         arguments.section_words = typed  # for a next command to repeat
         return arguments
+
+    def _instead_of(self, word: str, algo: str) -> str:
+        from playfield.runs.config.usual_names import advice_for
+
+        if not word.startswith("-"):
+            return ""
+        advice = advice_for(word, algo.lower())
+        if "algo" in self._sections and advice:
+            return advice
+        ours = re.search(r"--[\w.-]*\w", advice)
+        return advice if ours and ours[0] in self._flags() else did_you_mean(word, self._flags())
 
     def _flags(self) -> list[str]:
         from playfield.algos.registry import ALGOS

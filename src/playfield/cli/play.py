@@ -19,7 +19,14 @@ def parser() -> Parser:
         help="The other players. By default, random.",
     )
     parser.add_settings(ScoringSettings, ("episodes", "seed", "levels", "simulations"))
-    parser.add_argument("--terminal", action="store_true", help="A board game, with no window.")
+    parser.add_argument("--terminal", action="store_true", help="For a game that renders text.")
+    parser.add_argument(
+        "--keys",
+        nargs="+",
+        default=(),
+        metavar="KEY=ACTION",
+        help="Such as left=2 right=1 none=0, with actions as the game's own code numbers them.",
+    )
     parser.add_argument("--log", type=Path, metavar="FILE.json", help="By default, under runs.")
     parser.add_sections("game")
     return parser
@@ -27,16 +34,23 @@ def parser() -> Parser:
 
 def run(arguments: Namespace) -> Result:
     from playfield.api.playing import play_by_hand
+    from playfield.games.names import names_code
 
     options = given(arguments, ("episodes", "seed", "levels", "opponents", "simulations"))
     log, path = play_by_hand(
-        arguments.game, options, arguments.game_settings, arguments.terminal, arguments.log
+        arguments.game,
+        options,
+        arguments.game_settings,
+        arguments.terminal,
+        arguments.log,
+        arguments.keys,
     )
     scores = [game.score for game in log.games if game.finished]
     if not log.games:
         return Result({"log": None, "scores": []}, "No move was made.")
     listed = ", ".join(f"{score:g}" for score in scores) or "no game ended"
     text = f"Your scores: {listed}. Logged in {path}"
-    return Result(
-        {"log": str(path), "scores": scores}, text, command("watch", path, "--video", "me.mp4")
+    following = command(
+        "watch", path, "--video", "me.mp4", *["--trust-code"] * names_code(log.game)
     )
+    return Result({"log": str(path), "scores": scores}, text, following)

@@ -18,7 +18,10 @@ def parser() -> Parser:
     )
     parser.add_argument("--game", help="Your own game, named again.")
     parser.add_argument("--opponents", nargs="+", metavar="AGENT", help="The same, named again.")
+    parser.add_argument("--demos", nargs="+", metavar="FILE", help="The same, named again.")
+    parser.add_argument("--teacher", metavar="AGENT", help="The same, named again.")
     parser.add_cluster()
+    parser.add_track()
     parser.add_trust()
     parser.add_sections("game")
     return parser
@@ -36,5 +39,6 @@ def run(arguments: Namespace) -> Result:
             resume=True,
             trust_code=arguments.trust_code,
             cluster=arguments.cluster or "",
+            track=arguments.track or (),
         )
     )

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from playfield.algos.registry import ALGOS, DEFAULT_ALGO, look_up_algo
 from playfield.cli.output import Result, command
 from playfield.cli.parsing import Parser, given
-from playfield.core.formatting import format_score
 from playfield.core.machine import is_follower
 from playfield.core.settings import as_values, flag, help_of
 from playfield.games.settings import GROUPS, GameSettings
@@ -37,6 +36,7 @@ def parser() -> Parser:
     )
     parser.add_argument("--resume", action="store_true", help="Continue the run in --out, if any.")
     add_run_flags(parser)
+    parser.add_track()
     return parser
 
 
@@ -64,7 +64,7 @@ def flags(arguments: Namespace) -> "ConfigSource":
 def run(arguments: Namespace) -> Result:
     from playfield.runs.session import TrainRequest
 
-    options = given(arguments, ("out", "config", "resume", "trust_code", "cluster"))
+    options = given(arguments, ("out", "config", "resume", "trust_code", "cluster", "track"))
     return train_and_report(TrainRequest(flags=flags(arguments), **options))
 
 
@@ -76,7 +76,6 @@ def train_and_report(request: "TrainRequest") -> Result:
 
 def outcome_of(session: Callable[[], tuple[Run, int | None]]) -> Result:
     from playfield.runs.advice import uses_own_code
-    from playfield.ui.progress import duration
 
     try:
         result, interrupt = session()
@@ -85,34 +84,17 @@ def outcome_of(session: Callable[[], tuple[Run, int | None]]) -> Result:
         result, error, status = failure.run, str(failure), 1
     if is_follower():
         return Result({}, "")
-    text = (
-        f"{result.path}: {result.status} after {result.steps:,} steps in "
-        f"{duration(result.seconds)}."
-    )
-    text += f"\n{result.verdict}\n" if result.verdict else " "
     following = "eval" if result.status in ("finished", "reached") else "resume"
     trust = ["--trust-code"] if uses_own_code(result.path, following == "resume") else []
     return Result(
         _data(result) | ({"error": error} if error else {}),
-        "" if error else text + _scores(result),
+        "" if error else str(result),
         (result.verdict.command or "")
         if result.verdict
         else command(following, result.path, *trust),
         error,
         status,
     )
-
-
-def _scores(result: Run) -> str:
-    if (final := result.evaluation) is not None:
-        mean, low, high, random = map(format_score, (final.mean, *final.ci95, final.random))
-        return (
-            f"Random play scores {random}.\nThe saved agent scores {mean} "
-            f"(95% interval {low} to {high}, {final.games} games)."
-        )
-    if result.score is None:
-        return "Too few games have ended to give a score."
-    return f"Its last training games averaged {format_score(result.score)}."
 
 
 def _data(result: Run) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from playfield.contest import errors
 from playfield.contest.channels import Channel
 from playfield.contest.errors import ProtocolError
-from playfield.contest.wire import SOCKET, Message, Wire, frame
+from playfield.contest.wire import SOCKET, Message, Wire, frame, need_unix_sockets
 
 Outcome = tuple[Any, float, bool, dict[str, Any]]
 
@@ -99,6 +99,7 @@ class Client:
 
 
 def _connect(path: Path, wait: float, timeout: float) -> socket.socket:
+    need_unix_sockets()
     deadline = time.monotonic() + wait
     while not path.exists() and time.monotonic() < deadline:
         time.sleep(0.05)

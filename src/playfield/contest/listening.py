@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from playfield.contest.channels import Channel
-from playfield.contest.wire import SOCKET
+from playfield.contest.wire import SOCKET, need_unix_sockets
 from playfield.core.errors import BadInputError
 
 _UNREADY = ".new"
@@ -18,8 +18,7 @@ _UNREADY = ".new"
 def listening(
     directory: Path, channels: Sequence[Channel], shared: bool
 ) -> Iterator[socket.socket]:
-    if not hasattr(socket, "AF_UNIX"):
-        raise BadInputError("The contest's socket needs Linux or macOS.")
+    need_unix_sockets()
     with ExitStack() as stack:
         try:
             directory.mkdir(0o755 if shared else 0o700, parents=True, exist_ok=True)

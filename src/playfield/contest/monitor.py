@@ -29,7 +29,7 @@ class Monitor:
             directory.mkdir(parents=True, exist_ok=True)
             for name, header in _HEADERS.items():
                 self._files[name] = self._held.enter_context(
-                    (directory / name).open("w", newline="")
+                    (directory / name).open("w", newline="", encoding="utf-8")
                 )
                 self._add(name, *header)
 

@@ -10,6 +10,7 @@ import msgspec
 
 from playfield.contest.errors import ProtocolError
 from playfield.core import limits
+from playfield.core.errors import BadInputError
 
 SOCKET = "sock"
 _END = b"\f"
@@ -88,3 +89,11 @@ def parse(text: bytes) -> Message:
         return msgspec.convert(json.loads(text.decode()), Message)
     except (ValueError, RecursionError) as error:
         raise ProtocolError(f"{text[:60]!r} is not a message: {str(error)[:200]}.") from None
+
+
+def need_unix_sockets() -> None:
+    if not hasattr(socket, "AF_UNIX"):
+        raise BadInputError(
+            "The contest's server and its agents meet at a Unix socket, which Windows lacks. "
+            "Run both under WSL, or name the game itself."
+        )

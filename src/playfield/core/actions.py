@@ -99,15 +99,28 @@ class ActionLayout:
             row[columns] = np.ravel(value)
         return np.asarray(row - self.origin)
 
+    def encode_all(self, members: list[Any], count: int) -> np.ndarray:
+        """[count, width], from each leaf's values for that many actions."""
+        rows = np.zeros((count, self.width), self.dtype)
+        for values, columns in zip(members, self._columns, strict=True):
+            rows[:, columns] = np.reshape(values, (count, -1))
+        return np.asarray(rows - self.origin)
+
     def try_encode(self, action: Any) -> np.ndarray | None:
         """None for what is no action."""
         try:
             row = self.encode(action)
         except (TypeError, ValueError, KeyError, IndexError, OverflowError):
             return None
-        choices = row[: len(self.sizes)]
-        fits = np.isfinite(row).all() and ((choices >= 0) & (choices < self.sizes)).all()
-        return row if fits else None
+        return row if self.holds(row[None])[0] else None
+
+    def holds(self, rows: np.ndarray) -> np.ndarray:
+        """Whether each of the rows [n, any width] is an action."""
+        if rows.shape[1] != self.width:
+            return np.zeros(len(rows), bool)
+        choices = rows[:, : len(self.sizes)]
+        chosen = ((choices >= 0) & (choices < self.sizes)).all(axis=1)
+        return np.asarray(chosen & np.isfinite(rows).all(axis=1))
 
     def allows(self, legal: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """For masks [n, choices] and actions [n, width], whether each action is legal."""
@@ -126,6 +139,19 @@ class ActionLayout:
         """For masks [..., choices], whether some choice has no legal option, [...]."""
         return np.asarray(~np.logical_or.reduceat(legal, self.offsets, axis=-1).all(axis=-1))
 
+    @cached_property
+    def centre_and_radius(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of the continuous values, which networks give on a scale from -1 to 1."""
+        bounded = np.maximum(abs(self.low), abs(self.high)) < np.finfo(np.float32).max
+        low, high = np.where(bounded, self.low, -1), np.where(bounded, self.high, 1)
+        return (high + low) / 2, (high - low) / 2
+
+    def unscaled(self, rows: np.ndarray) -> np.ndarray:
+        """Actions [n, width] as float32, with the continuous values on that scale."""
+        (centre, radius), first = self.centre_and_radius, len(self.sizes)
+        values = (rows[:, first:].clip(self.low, self.high) - centre) / np.where(radius, radius, 1)
+        return np.column_stack([rows[:, :first], values]).astype(np.float32)
+
     def usual_range(self) -> tuple[np.ndarray, np.ndarray]:
         """Of the continuous values. An unbounded side lies 2 from the other, or 1 from zero."""
         low = np.where(np.isfinite(self.low), self.low, np.minimum(self.high - 2, -1))
@@ -142,3 +168,8 @@ class ActionLayout:
                 chosen[:, i] = (below < picks[:, i, None] * below[:, -1:]).sum(axis=1)
         low, high = self.usual_range()
         return np.column_stack([chosen, low + values * (high - low)]).astype(self.dtype)
+
+
+def nearest_rows(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each of `rows` [n, width], the index of the nearest row of `table`."""
+    return np.asarray(np.square(rows[:, None].astype(float) - table).sum(axis=2).argmin(axis=1))

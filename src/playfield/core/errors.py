@@ -1,6 +1,8 @@
 """The errors that Playfield raises on purpose. Each names its cause and its cure."""
 
 import difflib
+import platform
+import sys
 from collections.abc import Iterable
 
 
@@ -42,7 +44,24 @@ def did_you_mean(word: str, options: Iterable[str]) -> str:
     return f" Did you mean {' or '.join(by_lower_case[name] for name in close)}?" if close else ""
 
 
+def _without_wheels(extra: str) -> str:
+    """The package of an extra that pyproject.toml leaves out here, as it would need a compiler."""
+    on_arm_linux = platform.machine() == "aarch64"
+    package, is_absent = {
+        "retro": ("stable-retro", sys.platform == "win32" or on_arm_linux),
+        "box2d": ("gymnasium[box2d]", sys.version_info >= (3, 14) or on_arm_linux),
+        "dm-control": ("shimmy[dm-control]", sys.version_info >= (3, 13)),
+    }.get(extra, ("", False))
+    return package * is_absent
+
+
 def missing_extra(what: str, extra: str) -> BadInputError:
+    if package := _without_wheels(extra):
+        return BadInputError(
+            f"{what} needs {package}, which is not available ready-built for Python "
+            f"{platform.python_version()} on {platform.system()} {platform.machine()}. Install it "
+            "yourself if you have a compiler, or use Python 3.12 on Linux, WSL or macOS."
+        )
     return BadInputError(
         f"{what} needs Playfield's `{extra}` extra. "
         f'In the Playfield folder, run: pip install ".[{extra}]"'

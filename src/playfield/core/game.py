@@ -273,6 +273,10 @@ class Game(ABC):
         """One copy as text, if the game can be shown so."""
         return None
 
+    def move_names(self, copy: int) -> dict[int, str]:
+        """Of one copy's legal moves, in a game where they depend on the position."""
+        return {}
+
     def ram(self, copy: int) -> np.ndarray | None:
         """The memory of one copy's console, if it has one."""
         return None

@@ -34,6 +34,11 @@ SIMULATIONS = 100_000
 CLUSTER_SECONDS = 8
 """To reach a scheduler."""
 
+HELD_FILE_SECONDS = 10
+"""To wait for another program to let go of a file."""
+TRACKER_SECONDS = 60
+"""At the end of a run, for a tracking service to take what is left."""
+
 CLIP_SECONDS = 300
 """Of a game that is filmed during training."""
 

@@ -32,6 +32,18 @@ _KIND_NAMES = {
 }
 
 
+class UnknownSettingError(BadInputError):
+    def __init__(self, typed: str, close: str) -> None:
+        super().__init__(typed, close)
+        self.flag, self._close = typed, close
+
+    def __str__(self) -> str:
+        return (
+            f"There is no setting {self.flag}.{self._close} "
+            "`playfield train GAME --help` lists the settings."
+        )
+
+
 def setting(
     default: Any,
     help: str,  # noqa: A002
@@ -67,10 +79,7 @@ def check_keys(keys: Iterable[str], known: Iterable[str], prefix: str) -> None:
     for key in keys:
         if key not in known:
             close = did_you_mean(key, known).replace("_", "-")
-            raise BadInputError(
-                f"There is no setting {flag(prefix, key)}.{close} "
-                "`playfield train GAME --help` lists the settings."
-            )
+            raise UnknownSettingError(flag(prefix, key), close)
 
 
 def parse(kind: type[S], values: Mapping[str, Any], prefix: str) -> S:

@@ -7,9 +7,10 @@ field of the tree).
 
 import json
 import os
+import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,10 +18,17 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from playfield.core import limits
 from playfield.core.errors import BadInputError, RunError
 from playfield.core.state import Tree, put_arrays, take_arrays
 
 PARTIAL_SUFFIX = ".partial"
+_RETRY_SECONDS = 0.003
+_CLUTTER = (".ds_store", ".directory", "desktop.ini", "thumbs.db")
+
+
+class HeldFileError(RunError):
+    """A file that another program holds open, or that is not ours to write."""
 
 
 class DamagedFileError(BadInputError):
@@ -99,10 +107,38 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise RunError(
+        kind, cure = RunError, "Free some space, or check that the folder can be written."
+        if isinstance(error, PermissionError):
+            kind, cure = (
+                HeldFileError,
+                "Close any program that has it open, or check who may write.",
+            )
+        raise kind(
             f"Could not write {path}: {error.strerror or error}. What was saved before is intact. "
-            "Free some space, or check that the folder can be written."
+            f"{cure}"
         ) from error
+
+
+def patiently(change: Callable[[], object]) -> None:
+    """Windows refuses to rename or delete a file while anything, such as an antivirus, reads it."""
+    deadline = time.monotonic() + limits.HELD_FILE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(_RETRY_SECONDS)
+    change()
+
+
+def discard(path: Path) -> None:
+    """Delete a file that does no harm by staying. One that is held open goes at a later try."""
+    with suppress(PermissionError):
+        path.unlink(missing_ok=True)
+
+
+def is_clutter(path: Path) -> bool:
+    """Whether a file manager put it there."""
+    return path.name.lower() in _CLUTTER or path.name.startswith("._")
 
 
 @contextmanager
@@ -112,17 +148,21 @@ def replacing(path: Path) -> Iterator[Path]:
     with writing(path):
         try:
             yield partial
-            with partial.open("rb+") as file:
-                os.fsync(file.fileno())
-            partial.replace(path)
+            patiently(lambda: _sync_file(partial))
+            patiently(lambda: partial.replace(path))
             _sync_folder(path.parent)
         finally:
-            partial.unlink(missing_ok=True)
+            discard(partial)
 
 
 def write_bytes(path: Path, data: bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(data)
+
+
+def _sync_file(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 def _sync_folder(folder: Path) -> None:

@@ -6,13 +6,14 @@ import logging
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from playfield.core.errors import BadInputError, RunError
-from playfield.core.storage import write_bytes, writing
+from playfield.core.storage import is_clutter, patiently, write_bytes, writing
 from playfield.runs.fingerprint import Fingerprint, changed_files, fingerprint_files
 from playfield.runs.store.folder import RunFolder, is_run
 
@@ -70,7 +71,7 @@ class JobLog:
             earlier.mkdir(exist_ok=True)
             for entry in list(self.folder.iterdir()):
                 if is_run(entry) or entry.name == BEST:
-                    entry.rename(earlier / entry.name)
+                    patiently(partial(entry.rename, earlier / entry.name))
         write_bytes(earlier / self._path.name, self._path.read_bytes())
         return earlier
 
@@ -118,7 +119,7 @@ def open_journal(
 ) -> Iterator[JobLog]:
     """The folder is locked meanwhile. Results are reused only while `files` stay the same."""
     path = folder / name
-    visible = folder.is_dir() and any(not entry.name.startswith(".") for entry in folder.iterdir())
+    visible = not all(map(is_clutter, folder.glob("[!.]*")))
     if folder.is_file() or (visible and not path.is_file()):
         raise BadInputError(f"{folder} holds something else. Give --out a new or empty folder.")
     is_new, job_log = not folder.exists(), None
@@ -129,5 +130,5 @@ def open_journal(
     except BadInputError:
         # Some input is refused only by the first job.
         if is_new and job_log and not job_log.done and list(folder.glob("[!.]*")) == [path]:
-            shutil.rmtree(folder)
+            shutil.rmtree(folder, ignore_errors=True)
         raise

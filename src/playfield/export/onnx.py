@@ -20,16 +20,18 @@ from playfield.export.encoders import prepare
 from playfield.games.transforms.view import PREVIOUS
 from playfield.nets.preprocess import BoardPlanes, FrameDiff, OneHot
 from playfield.nets.q_network import QNetwork, dueling
+from playfield.nets.squashed_gaussian import SquashedGaussian, sample
 from playfield.policies.agent_file import AgentFile
 
 _NOISE_MARGIN = 1e-7
+_KINDS = ("actor-critic", "action-values", "squashed-gaussian")
 
 
 def check_exportable(file: AgentFile, label: str) -> None:
-    if file.policy["kind"] not in ("actor-critic", "action-values") or file.view.egocentric:
+    if file.policy["kind"] not in _KINDS or file.view.egocentric:
         raise BadInputError(
-            f"{label} cannot be written as ONNX. That takes one network from ppo, pqn, dqn, "
-            "rainbow or tamer. For a goose, use --format kaggle."
+            f"{label} cannot be written as ONNX. That takes one network from ppo, sac, clone, "
+            "pqn, dqn, rainbow or tamer. For a goose or Connect Four, use --format kaggle."
         )
 
 
@@ -86,8 +88,8 @@ class _ExportedPolicy(nn.Module):
         if self._torso.lstm is not None:
             state = self._torso.lstm(features, recalled.chunk(2, dim=1))
             features, recalled = torch.cat([features, state[0]], dim=1), torch.cat(state, dim=1)
-        choose = self._by_value if isinstance(self.network, QNetwork) else self._by_policy
-        row, ratings = choose(features, given.get("legal"))
+        rules = {QNetwork: self._by_value, SquashedGaussian: self._by_squashing}
+        row, ratings = rules.get(type(self.network), self._by_policy)(features, given.get("legal"))
         if view.settings.previous:
             sizes = view.actions.sizes.tolist()
             flags = [
@@ -143,12 +145,20 @@ class _ExportedPolicy(nn.Module):
             for first, size in spans
         ]
         if len(layout.low):
-            bounds = (*self.network.distribution.centre_and_radius, layout.low, layout.high)
-            centre, radius, low, high = (torch.tensor(x, dtype=torch.float32) for x in bounds)
-            columns.append(
-                (centre + radius * drawn[:, layout.choices :]).maximum(low).minimum(high)
-            )
+            columns.append(self._within_bounds(drawn[:, layout.choices :]))
         return torch.cat(columns, dim=1), outputs
+
+    def _by_squashing(self, features: Tensor, legal: Tensor | None) -> tuple[Tensor, Tensor]:
+        outputs, layout = self.network.head(features), self._view.actions
+        means = outputs[:, : layout.width]
+        squashed = sample(outputs, None if self._policy.greedy else torch.randn_like(means))
+        return self._within_bounds(squashed), means
+
+    def _within_bounds(self, unscaled: Tensor) -> Tensor:
+        layout = self._view.actions
+        bounds = (*layout.centre_and_radius, layout.low, layout.high)
+        centre, radius, low, high = (torch.tensor(x, dtype=torch.float32) for x in bounds)
+        return (centre + radius * unscaled).maximum(low).minimum(high)
 
     def _with_noise(self, outputs: Tensor) -> Tensor:
         """The largest logit with Gumbel noise is a sample of the softmax. The means that follow

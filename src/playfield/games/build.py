@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from gymnasium import spaces
 
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.game import Game, GameSpec, Step
@@ -153,6 +152,7 @@ def open_game(
     *,
     fallback_steps: int = 0,
     render: bool = False,
+    as_text: bool = False,
     shrink: Resize | None = None,
     short_life: TrainingWrappers | None = None,
     busy_cores: Callable[[], int] = lambda: 0,
@@ -167,9 +167,9 @@ def open_game(
         raise game_info.fault
     spec = replace(game_info.spec, copies=copies) if game_info.spec.independent else game_info.spec
     if shrink:
-        shape = (shrink.height, shrink.width, 1 if shrink.grey else 3)
-        spec = replace(spec, observation_space=spaces.Box(0, 255, shape, np.uint8))
-    order = BuildArgs(game_config=game_config, spec=spec, render=render, shrink=shrink)
+        spec = replace(spec, observation_space=shrink.space)
+    mode = game_info.render_mode(as_text) if render else ""
+    order = BuildArgs(game_config=game_config, spec=spec, render=mode, shrink=shrink)
     try:
         source = _host(order, workers, lambda: max(1, workers - busy_cores()), next_seeds)
     except GameError as error:
@@ -218,10 +218,12 @@ def open_for_training(
     workers: int,
     seat: Callable[[Game], Game] | None = None,
     busy_cores: Callable[[], int] = lambda: 0,
+    whole_screen: bool = False,
 ) -> AutoReset:
     """The game as a learner meets it: with aids, through the view, and never over.
 
-    `seat` turns a game with several seats into one with a single seat.
+    `seat` goes inside the aids, as to turn a game with several seats into one with a single seat.
+    With `whole_screen` it gets an emulator's picture before any resizing.
     """
     settings = game_config.settings
     wrappers = settings.wrappers
@@ -230,8 +232,8 @@ def open_for_training(
             f"{game_info.spec.name} cannot restart one copy early. "
             "Set --game.stagger and --game.short-life to 0."
         )
-    shrink, next_seeds = early_resize(game_config, game_info.spec), None
-    if _restarts_ahead(game_config, game_info.spec):
+    shrink, next_seeds = None if whole_screen else early_resize(game_config, game_info.spec), None
+    if _restarts_ahead(game_config, game_info.spec) and not wrappers.demo_starts:
         next_seeds = np.zeros(settings.vector.copies, np.uint64)
     with ExitStack() as unless_built:
         game = open_game(
@@ -293,5 +295,4 @@ def early_resize(game_config: GameConfig, spec: GameSpec) -> Resize | None:
     if not isinstance(encoder, ImageEncoder) or kind == "palette":
         return None
     shrink = replace(encoder.shrink, grey=encoder.shrink.grey or kind == "grey")
-    small = spaces.Box(0, 255, (shrink.height, shrink.width, 1 if shrink.grey else 3), np.uint8)
-    return shrink if isinstance(encoder_for(small, view), ImageEncoder) else None
+    return shrink if isinstance(encoder_for(shrink.space, view), ImageEncoder) else None

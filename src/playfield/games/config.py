@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+from gymnasium import spaces
+
 from playfield.core.errors import BadInputError, GameError
 from playfield.core.game import GameSpec
 from playfield.games.gym.registrations import Registrations
@@ -84,6 +87,16 @@ class GameInfo:
     """Why the game failed as soon as it was played, if it did."""
     stays_here: bool = False
     """It cannot be handed to a worker."""
+    render_modes: tuple[str, ...] = ()
+    """Those that an environment declares."""
+
+    def render_mode(self, as_text: bool = False) -> str:
+        """A game that declares only text is filmed as text. One for people may print its board."""
+        modes = self.render_modes
+        text = next((mode for mode in ("ansi", "text", "ascii") if mode in modes), "")
+        if as_text:
+            return text or ("human" if "human" in modes and "rgb_array" not in modes else "")
+        return text if text and "rgb_array" not in modes else "rgb_array"
 
 
 @dataclass(frozen=True)
@@ -94,6 +107,10 @@ class Resize:
     width: int
     grey: bool
 
+    @property
+    def space(self) -> spaces.Box:
+        return spaces.Box(0, 255, (self.height, self.width, 1 if self.grey else 3), np.uint8)
+
 
 @dataclass(frozen=True, kw_only=True)
 class BuildArgs:
@@ -102,5 +119,6 @@ class BuildArgs:
     game_config: GameConfig
     spec: GameSpec
     """What the source must give, with the number of copies."""
-    render: bool = False
+    render: str = ""
+    """Gymnasium's render mode, if the game is to be shown."""
     shrink: Resize | None = None

@@ -88,7 +88,7 @@ def examine(game_config: GameConfig) -> Iterator[GameInfo]:
         applies_own_limit=True,
         steps_per_second=2,
     )
-    yield from [game_info := GameInfo(spec=spec)] * 3
+    yield from [game_info := GameInfo(spec=spec, render_modes=("ansi",))] * 3
     order = BuildArgs(game_config=game_config, spec=replace(spec, copies=_TIMED_COPIES))
     sample = Sample(OpenSpiel(order, Heartbeat()))
     sample.start(derive(0, "trial", _TIMED_COPIES))
@@ -215,6 +215,12 @@ class OpenSpiel(Source):
             return str(state)
         observes = kind.provides_observation_string
         return str((state.observation_string if observes else state.information_state_string)(seat))
+
+    def move_names(self, copy: int) -> dict[int, str]:
+        state = self._states[copy]
+        if (seat := state.current_player()) < 0:
+            return {}
+        return {move: state.action_to_string(seat, move) for move in state.legal_actions()}
 
     def render(self, copy: int) -> np.ndarray:
         return draw_text(self.text(copy), str(self._game.new_initial_state()))

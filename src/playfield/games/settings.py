@@ -103,7 +103,7 @@ class ViewSettings:
         "See this many frames, oldest first, padded with the first.",
         1,
         64,
-        usual="frame_stack, n_stack",
+        usual="frame_stack, n_stack, stack_size",
     )
     history: int = setting(
         0, "In place of a stack: this many frames, newest first, padded with zeros.", 0, 64
@@ -116,7 +116,7 @@ class ViewSettings:
     )
     pixel_mean: tuple[float, ...] = setting((0.5,), "One mean, or one for each colour.", 0, 1)
     normalise: bool = setting(
-        True, "Scale numbers by their running mean and deviation.", usual="norm_obs"
+        True, "Scale numbers by their running mean and deviation.", usual="norm_obs, normalize"
     )
     previous: bool = setting(False, "Also see the previous action and its raw reward.")
     buttons: tuple[str, ...] = setting(
@@ -150,6 +150,14 @@ class TrainingWrappers:
     stagger: int = setting(
         0, "Restart the copies in turn over their first N steps, so that they differ.", 0, 10**9
     )
+    demo_starts: float = setting(
+        0.0,
+        "The share of the steps that go to games which start along one of the --demos, from its "
+        "end backwards. They are never scored.",
+        0,
+        0.95,
+        usual="backward curriculum",
+    )
     weights: tuple[float, ...] = setting(
         (), "Learn from this weighted sum of the objectives: 1,0.5 or NAME=1,NAME=0.5."
     )
@@ -158,7 +166,8 @@ class TrainingWrappers:
     )
     behaviour: str = setting(
         "",
-        "FILE.py:NAME, a function of the last observation whose numbers novelty search compares.",
+        "FILE.py:NAME, a function of (obs) or (obs, facts). Novelty search compares its numbers at "
+        "the end of each game, and to go-explore they are the cell.",
     )
     allow_backtracking: bool = setting(False, "Pay only for beating the game's best score so far.")
     death_penalty: bool = setting(False, "Make the reward -1 on a lost life or game over.")

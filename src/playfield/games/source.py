@@ -92,7 +92,7 @@ class Source(Game):
 
         if self._simulator is None or self._simulator.rows < rows:
             self._close_simulator()
-            order = replace(self.order, spec=replace(self.spec, copies=rows), render=False)
+            order = replace(self.order, spec=replace(self.spec, copies=rows), render="")
             self._simulator = Simulator(
                 order.spec, self.rules, lambda: type(self)(order, self.heartbeat)
             )

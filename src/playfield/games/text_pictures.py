@@ -10,11 +10,13 @@ _CELL, _MARGIN, _SMALLEST = (16, 28), 1, (24, 6)
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 
 
+def without_colours(text: str) -> str:
+    return _COLOUR_CODES.sub("", text)
+
+
 def draw_text(text: str, like: str = "") -> np.ndarray:
     """Its size follows `like`, the game's first text, as a video needs one size throughout."""
-    lines, first = (
-        _COLOUR_CODES.sub("", x).expandtabs().splitlines() for x in (text, like or text)
-    )
+    lines, first = (without_colours(x).expandtabs().splitlines() for x in (text, like or text))
     columns = max([_SMALLEST[0], *map(len, first)]) + 4 * _MARGIN
     rows = max(_SMALLEST[1], len(first)) + 2 * _MARGIN
     image = Image.new("RGB", (columns * _CELL[0], rows * _CELL[1]), "#0b1120")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from playfield.core import limits
-from playfield.core.actions import ActionLayout
+from playfield.core.actions import ActionLayout, nearest_rows
 from playfield.core.errors import BadInputError
 
 Draw = Callable[[int], np.ndarray]
@@ -32,6 +32,10 @@ class FlatActionSet:
             low, high = layout.usual_range()
             self.rows[:, choices:] = low + self.rows[:, choices:] * (high - low) / (bins - 1)
         self.flags = self.rows[:, :choices].astype(int) + layout.offsets
+
+    def nearest(self, actions: np.ndarray) -> np.ndarray:
+        """The index of the action that is most like each of `actions` [n, width]."""
+        return nearest_rows(self.rows, actions)
 
     def legal(self, mask: np.ndarray | None, rows: int) -> np.ndarray:
         """[n, size], from a game's mask. An empty one, as ends a game, allows everything."""

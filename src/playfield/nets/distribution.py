@@ -38,9 +38,6 @@ class ActionDistribution(nn.Module):
             options < layout.sizes[:, None], layout.offsets[:, None] + options, layout.choices
         )
         self.columns = nn.Buffer(torch.tensor(columns.ravel()), persistent=False)
-        bounded = np.maximum(abs(layout.low), abs(layout.high)) < np.finfo(np.float32).max
-        low, high = np.where(bounded, layout.low, -1), np.where(bounded, layout.high, 1)
-        self.centre_and_radius = (high + low) / 2, (high - low) / 2
 
     def log_probs(self, outputs: Tensor, legal: Tensor | None) -> Tensor:
         """[n, choices, options], from a network's outputs [n, size]."""
@@ -112,7 +109,7 @@ class ActionDistribution(nn.Module):
         layout = self.layout
         actions = unscaled_action.astype(layout.dtype)
         if self._continuous:
-            centre, radius = self.centre_and_radius
+            centre, radius = layout.centre_and_radius
             values = centre + radius * actions[:, self._choices :]
             actions[:, self._choices :] = values.clip(layout.low, layout.high)
         return actions

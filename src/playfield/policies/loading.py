@@ -16,6 +16,7 @@ _KINDS = {
     "decision-values": ("q", "QPolicy"),
     "evolved": ("evolved", "EvolvedPolicy"),
     "registered": ("user.registered", "RegisteredPolicy"),
+    "route": ("route", "Route"),
     "sequences": ("sequences", "SequencePolicy"),
     "squashed-gaussian": ("squashed_gaussian", "SquashedGaussianPolicy"),
     "table": ("table", "TablePolicy"),

@@ -1,10 +1,10 @@
 """What a verdict can advise, each with the command that does it."""
 
-import shlex
 from pathlib import Path
 from typing import NamedTuple
 
 from playfield.algos.registry import ALGOS
+from playfield.core.terminal import command_line
 from playfield.games.names import is_own_game, names_code
 from playfield.policies.user.script import split_reference
 from playfield.runs.config.config import CODE_KEYS
@@ -107,5 +107,5 @@ class Adviser:
 
     def _command(self, verb: str, *words: object) -> str | None:
         trust = ["--trust-code"] * (verb != "check" and uses_own_code(self._run, verb != "eval"))
-        command = shlex.join(["playfield", verb, *map(str, words), *trust])
+        command = command_line(["playfield", verb, *words, *trust])
         return command if self._by_command else None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from playfield.core.errors import BadInputError, did_you_mean
+from playfield.core.storage import is_clutter
 from playfield.core.usercode import find_file
 from playfield.games.retro.movies import is_movie
 from playfield.policies.agent_file import AgentFile
@@ -45,7 +46,7 @@ def expand(name: str) -> list[str]:
     inside = [
         p for p in path.iterdir() if p.suffix == ".safetensors" or (p / folder.AGENT).is_file()
     ]
-    return sorted(map(str, inside)) or [name]
+    return sorted(str(p) for p in inside if not is_clutter(p)) or [name]
 
 
 def check_agent(name: str) -> str:

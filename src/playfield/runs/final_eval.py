@@ -3,6 +3,7 @@
 The number of games follows from the run's steps and never from the clock, so results repeat.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,10 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from playfield.algos.registry import ALGOS
-from playfield.arena.evaluation import lineups_for, open_for_scoring
+from playfield.arena.evaluation import lineups_for, open_for_scoring, score
 from playfield.arena.play import play
 from playfield.arena.router import NamedPolicy
 from playfield.arena.statistics import bootstrap_interval
+from playfield.core.errors import RunError
 from playfield.core.game import Game
 from playfield.core.machine import usable_cores
 from playfield.core.policy import Policy
@@ -21,6 +23,7 @@ from playfield.core.seeding import derive
 from playfield.games.config import GameInfo
 from playfield.games.settings import Rules
 from playfield.games.transforms.episode_stats import EpisodeStats
+from playfield.policies.route import Route
 from playfield.policies.scripted import RandomPolicy
 from playfield.runs.config.config import Config
 from playfield.runs.named_policies import opponents_for
@@ -28,7 +31,7 @@ from playfield.runs.progress import FinalEvaluation
 from playfield.runs.stats import RunStats
 
 # Shares of the run's steps, which come to a twentieth.
-_TO_REPORT, _TO_EACH_RULE, _TO_RANDOM_PLAY = 0.025, 0.01, 0.005
+_TO_REPORT, _TO_EACH_RULE, TO_RANDOM_PLAY = 0.025, 0.01, 0.005
 _FEWEST_GAMES, _MOST_GAMES = 5, 200
 _GAMES_TO_CONFIRM = 30
 # A greedy agent can repeat one useless action until the time limit, so trial games are cut short.
@@ -94,7 +97,7 @@ class Evaluator:
         count = self._count(_TO_REPORT)
         scores, random = self._play(policy, count, "report").scores, RandomPolicy(self._game.spec)
         baseline, lengths = self._play(random, _FEWEST_GAMES, "report")
-        more = min(count, int(_TO_RANDOM_PLAY * self._steps / lengths.mean())) - _FEWEST_GAMES
+        more = min(count, int(TO_RANDOM_PLAY * self._steps / lengths.mean())) - _FEWEST_GAMES
         if more > 0:
             baseline = np.append(baseline, self._play(random, more, "random").scores)
         return FinalEvaluation(
@@ -134,3 +137,18 @@ class Evaluator:
 
     def close(self) -> None:
         self._game.close()
+
+
+def replay_route(route: Route, config: Config, game_info: GameInfo) -> float:
+    """Its score in a fresh game, which for Atari is on ale-py."""
+    game_config = config.game_config
+    with open_for_scoring(game_config, game_info, 1, 1) as game:
+        found = score(
+            game, NamedPolicy("the route", route), [], rules=game_config.rules, games=1, seed=0
+        )
+    if not math.isclose(found.mean, route.score, rel_tol=1e-6, abs_tol=1e-9):
+        raise RunError(
+            f"The route scored {route.score:g} when it was found, and {found.mean:g} when it was "
+            "replayed. Go-Explore needs a game that follows its seed; see `playfield check`."
+        )
+    return found.mean

@@ -30,14 +30,14 @@ _MODULE_IN_TEXT = re.compile(r"([A-Za-z_][\w.]{0,200})(:[\w.-]+)?")
 
 
 def fingerprint(config: Config) -> Fingerprint:
-    """Of the game, shaping, behaviour and opponents, with the modules beside them that they
-    import, and of any ROM or level file. Empty for a run that uses none."""
+    """Of the game, shaping, behaviour, other agents and recordings, with the modules beside them
+    that they import, and of any ROM or level file. Empty for a run that uses none."""
     return fingerprint_files(own_files(config))
 
 
 def own_files(config: Config) -> list[Path]:
-    opponents = (_file_in(name) for name in config.run.opponents)
-    return [*game_files(config.game_config), *filter(None, opponents)]
+    others = map(_file_in, (*config.run.opponents, config.run.teacher, *config.run.demos))
+    return [*game_files(config.game_config), *filter(None, others)]
 
 
 def game_files(game_config: GameConfig) -> list[Path]:

@@ -19,12 +19,13 @@ def build_learner(config: Config, context: Context) -> Learner:
     build = partial(algo.build, config.algo_settings)
     if spec.seats == 1 or algo.fills_seats:
         return build(context)
-    if not config.run.opponents and EVOLUTION not in algo.kinds:
+    if not config.run.opponents and EVOLUTION not in algo.kinds and config.algo != "clone":
         from playfield.algos.self_play.learner import SelfPlay
 
         return SelfPlay(build, context)
     if not config.run.opponents:
-        log.info("Evolution has no self-play, so it meets random players. See --opponents.")
+        name = "A clone" if config.algo == "clone" else "Evolution"
+        log.info("%s has no self-play, so it meets random players. See --opponents.", name)
     opponents = opponents_for(config.run.opponents, spec, config.game_config)
     placing = config.game_config.settings.self_play.placing
     seat = partial(against, opponents=opponents, seed=context.seed, placing=placing)

@@ -1,25 +1,32 @@
 """The one training loop. It owns budgets, signals, logs, periodic evaluation and checkpoints."""
 
+import logging
+import math
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from playfield.core.errors import RunError
 from playfield.core.learner import Learner, StepReport
-from playfield.core.storage import write_bytes
+from playfield.core.storage import HeldFileError, write_bytes
 from playfield.games.config import GameInfo
+from playfield.policies.agent_file import AgentFile
 from playfield.runs.config.config import Config
 from playfield.runs.final_eval import Evaluator
 from playfield.runs.fingerprint import fingerprint
-from playfield.runs.periodic_eval import EVALUATION_METRICS, PeriodicEvaluation, save_agent
+from playfield.runs.periodic_eval import EVALUATION_METRICS, PeriodicEvaluation, agent_file
 from playfield.runs.progress import FailedRunError, Observer, Progress, Run, Status
 from playfield.runs.signals import DeferredSignals
 from playfield.runs.stats import RunStats
 from playfield.runs.store import folder
 from playfield.runs.store.checkpoints import Checkpoints
 from playfield.runs.store.logs import EpisodeLog, MetricLog
+from playfield.runs.tracking.trackers import Trackers
+
+log = logging.getLogger("playfield")
 
 _METRIC_ROWS = 200
 _OWN_METRICS = ("seconds", "episodes", "score", "steps_per_second", "checkpoint_seconds")
@@ -46,9 +53,13 @@ class TrainingLoop:
         learner: Learner,
         checkpoints: Checkpoints,
         loop_state: LoopState,
-        agent_steps: int = -1,
+        agent_steps: int,
+        as_agent: Callable[[AgentFile], Any],
+        trackers: Trackers,
     ) -> None:
-        """An agent file of `agent_steps` stays until training has come further."""
+        """An agent file of `agent_steps` stays until training has come further. `as_agent` makes
+        what a callback gets."""
+        self._as_agent, self._trackers = as_agent, trackers
         self._agent_steps, self._code = agent_steps, fingerprint(config)
         self._config, self._game_info, self._learner = config, game_info, learner
         self._checkpoints, self._path = checkpoints, checkpoints.run
@@ -108,13 +119,13 @@ class TrainingLoop:
             if asked_to_stop or (minutes and time.monotonic() - start >= 60 * minutes):
                 return "stopped"
             if stats.steps and time.monotonic() - saved >= settings.checkpoint_seconds:
-                self._save()
+                self._save_in_passing()
                 saved = time.monotonic()
             steps, done = stats.steps, stats.done(settings)
             advance = self._learner.advance(done)
             stats.add(advance, self._learner.spec.copies)
             stats.seconds = earlier_seconds + time.monotonic() - start - testing
-            testing += self._test_for_until()
+            testing += self._test_for_until(advance)
             progress = self._record(advance, steps, done)
             try:
                 asked_to_stop = any([observer(progress) is False for observer in observers])  # noqa: C419
@@ -128,10 +139,12 @@ class TrainingLoop:
         until, reached = self._config.run.until, self._loop_state.reached
         return until is not None and reached is not None and reached >= until
 
-    def _test_for_until(self) -> float:
+    def _test_for_until(self, advance: StepReport) -> float:
         """Training games, being noisy, only say when to look. Gives the seconds taken."""
         loop_state, stats, until = self._loop_state, self._stats, self._config.run.until
         loop_state.reached, start = None, time.monotonic()
+        if until is not None and advance.metrics.get("route_score", -math.inf) >= until:
+            loop_state.reached = until
         if until is None or stats.steps < loop_state.next_check or not stats.averages(until):
             return 0.0
         if self._config.game_config.game.family == "remote":  # which has no other games to offer
@@ -167,6 +180,7 @@ class TrainingLoop:
             score=stats.score,
             done=done,
             metrics=metrics,
+            agent=lambda: self._as_agent(self._agent_file()),
         )
 
     def _write_row(self, metrics: dict[str, float]) -> None:
@@ -178,9 +192,19 @@ class TrainingLoop:
             "steps_per_second": round((stats.steps - steps) / max(stats.seconds - seconds, 1e-6)),
         }
         spent = {name: round(value, 4) for name, value in self._since_row.items()}
-        self._metrics.add_metrics(stats.steps, {**metrics, **own, **spent})
+        self._metrics.add_metrics(stats.steps, row := {**metrics, **own, **spent})
+        self._trackers.log(stats.steps, row)
         self._since_row.clear()
         self._last_row = (stats.steps, stats.seconds)
+
+    def _agent_file(self) -> AgentFile:
+        return agent_file(self._learner.policy(), self._config, self._game_info, self._stats.steps)
+
+    def _save_in_passing(self) -> None:
+        try:
+            self._save()
+        except HeldFileError as error:
+            log.warning("%s The run goes on, and will try again.", error)
 
     def _save(self) -> None:
         start, steps = time.monotonic(), self._stats.steps
@@ -197,8 +221,7 @@ class TrainingLoop:
         }
         self._checkpoints.save(steps, state)
         if steps > self._agent_steps:
-            policy = self._learner.policy()
-            save_agent(self._path / folder.AGENT, policy, self._config, self._game_info, steps)
+            self._agent_file().write(self._path / folder.AGENT)
         for name, data in getattr(self._learner, "files", dict)().items():
             write_bytes(self._path / name, data)
         self._since_row["checkpoint_seconds"] += time.monotonic() - start

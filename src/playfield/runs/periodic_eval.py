@@ -17,16 +17,15 @@ from playfield.runs.named_policies import opponents_for
 EVALUATION_METRICS = ("eval_mean", "eval_low", "eval_high")
 
 
-def save_agent(
-    path: Path,
+def agent_file(
     policy: StoredPolicy,
     config: Config,
     game_info: GameInfo,
     steps: int,
     score: float | None = None,
-) -> None:
+) -> AgentFile:
     settings = config.game_config.settings
-    AgentFile(
+    return AgentFile(
         algo=config.algo,
         steps=steps,
         score=score,
@@ -34,7 +33,7 @@ def save_agent(
         rules=settings.rules,
         view=settings.view,
         policy=policy.state(),
-    ).write(path)
+    )
 
 
 class PeriodicEvaluation:
@@ -65,7 +64,7 @@ class PeriodicEvaluation:
             seed=seed,
         )
         if self._best_score is None or result.mean >= self._best_score:
-            save_agent(self._best, policy, self._config, self._game_info, steps, result.mean)
+            agent_file(policy, self._config, self._game_info, steps, result.mean).write(self._best)
             self._best_score = result.mean
         return dict(zip(EVALUATION_METRICS, (result.mean, *result.ci95), strict=True))
 

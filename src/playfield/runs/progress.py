@@ -1,11 +1,13 @@
 """What a run reports, as it goes and at its end."""
 
+import html
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from playfield.core.errors import RunError
+from playfield.core.formatting import ROUTE, duration, format_interval, format_score
 
 Status = Literal["finished", "reached", "stopped", "interrupted", "failed"]
 VerdictKind = Literal[
@@ -31,6 +33,8 @@ class Progress:
     done: float
     """The share of the budget spent, from 0 to 1."""
     metrics: dict[str, float]
+    agent: Callable[[], Any] = field(repr=False, compare=False)
+    """Gives a copy of the agent as it is now, like one from `playfield.load`."""
 
 
 Observer = Callable[[Progress], object]
@@ -73,6 +77,37 @@ class Run:
     score: float | None
     evaluation: FinalEvaluation | None = None
     verdict: Verdict | None = None
+    route: float | None = None
+    """The score of Go-Explore's route, as it was replayed from its start."""
+
+    def __str__(self) -> str:
+        first = (
+            f"{self.path}: {self.status} after {self.steps:,} steps in {duration(self.seconds)}."
+        )
+        return first + (f"\n{self.verdict}\n" if self.verdict else " ") + self._scores()
+
+    def _scores(self) -> str:
+        if self.route is not None:
+            return f"It scored {format_score(self.route)} with {ROUTE}."
+        if (final := self.evaluation) is not None:
+            return (
+                f"Random play scores {format_score(final.random)}.\nThe saved agent scores "
+                f"{format_score(final.mean)} (95% interval {format_interval(final.ci95)}, "
+                f"{final.games} games)."
+            )
+        if self.score is None:
+            return "Too few games have ended to give a score."
+        return f"Its last training games averaged {format_score(self.score)}."
+
+    def _repr_html_(self) -> str:
+        from playfield.runs.curve import learning_curve
+
+        return (
+            "<p>"
+            + html.escape(str(self)).replace("\n", "<br>")
+            + "</p>"
+            + learning_curve(self.path)
+        )
 
 
 class FailedRunError(RunError):

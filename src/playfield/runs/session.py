@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from playfield.algos.context import CoachMaker, Context
 from playfield.algos.registry import ALGOS, EVOLUTION
-from playfield.core.errors import BadInputError, GameError, RunError
+from playfield.core.errors import BadInputError, GameError, PlayfieldError, RunError
 from playfield.core.learner import Learner, StoredPolicy
 from playfield.core.machine import usable_cores
 from playfield.core.policy import StopPlaying
@@ -17,12 +17,14 @@ from playfield.core.storage import write_bytes, writing
 from playfield.games.config import GameInfo
 from playfield.policies.agent_file import AGENT, AgentFile
 from playfield.policies.loading import load_policy
+from playfield.policies.route import Route
 from playfield.runs.agent_paths import find_agent_file
 from playfield.runs.config.config import Config
 from playfield.runs.config.general import DEFAULT_MINUTES
 from playfield.runs.config.resolve import resolve_config
 from playfield.runs.config.sources import ConfigSource
-from playfield.runs.final_eval import Evaluator
+from playfield.runs.demos.loading import load_demos, load_teacher
+from playfield.runs.final_eval import Evaluator, replay_route
 from playfield.runs.learners import build_learner
 from playfield.runs.loop import LoopState, TrainingLoop
 from playfield.runs.progress import FailedRunError, Observer, Progress, Run
@@ -34,6 +36,7 @@ from playfield.runs.store.checkpoints import Checkpoints
 from playfield.runs.store.logs import check_tensorboard
 from playfield.runs.summary import describe_setup
 from playfield.runs.time_budget import cap_budget, fit_budget
+from playfield.runs.tracking.trackers import Trackers
 
 if TYPE_CHECKING:
     from playfield.nets.torso import OwnNetwork
@@ -53,7 +56,10 @@ class TrainRequest:
     network: "OwnNetwork | None" = None
     cluster: str = ""
     """Never stored, so that no file can make Playfield connect."""
+    track: Sequence[str] = ()
+    """Nor is this a setting, for the same reason."""
     ranks: "ProcessGroup | None" = None
+    as_agent: Callable[[AgentFile], Any] = lambda file: file
     film: Callable[[Config, GameInfo, StoredPolicy, Path, int], None] | None = None
     """film(config, game_info, policy, path, seed) records a game."""
     coach: CoachMaker | None = None
@@ -67,7 +73,7 @@ def run_training(request: TrainRequest, observers: Sequence[Observer]) -> tuple[
 
 class TrainingSession:
     def __init__(self, request: TrainRequest, held: ExitStack) -> None:
-        self._request, self._held = request, held
+        self._request, self._held, self._trackers = request, held, Trackers(request.track)
         self._existing = existing = self._lock_existing_run()
         self._learning = held.enter_context(ExitStack())
         files = [path for path in (existing and existing / folder.CONFIG, request.config) if path]
@@ -128,11 +134,46 @@ class TrainingSession:
             if self._config.run.record_every and self._request.film:
                 observers = [*observers, self._recorder(learner, path)]
             loop = TrainingLoop(
-                self._config, self._game_info, learner, checkpoints, self._loop_state, agent_steps
+                self._config,
+                self._game_info,
+                learner,
+                checkpoints,
+                self._loop_state,
+                agent_steps,
+                self._request.as_agent,
+                self._trackers,
             )
+            self._trackers.start(path, self._config.values())
+            status = "failed"
+            self._held.callback(lambda: self._trackers.finish(status))
             run = loop.run(observers, signals, self._minutes)
             self._learning.close()  # some games can be open only once
-            return self._evaluated(run, signals), signals.received
+            status = (run := self._evaluated(run, signals)).status
+            if self._trackers.is_active and status != "interrupted":
+                self._track_result(run)
+            return run, signals.received
+
+    def _track_result(self, run: Run) -> None:
+        if final := run.evaluation:
+            scores = {"mean": final.mean, "low": final.ci95[0], "high": final.ci95[1]}
+            scores["random"] = final.random
+            self._trackers.log(run.steps, {f"final_{name}": x for name, x in scores.items()})
+        if self._config.game_config.game.family == "remote":
+            return
+        try:
+            policy = load_policy(
+                AgentFile.read(path := run.path / folder.AGENT), path, self._request.network
+            )
+            self._trackers.add_video(self._film(policy, run.path / "videos/final.mp4", 0))
+        except PlayfieldError as error:
+            log.info("There is no final video: %s", str(error).splitlines()[-1])
+
+    def _film(self, policy: StoredPolicy, video: Path, seed: int) -> Path:
+        assert self._request.film is not None
+        with writing(video.parent):
+            video.parent.mkdir(exist_ok=True)
+        self._request.film(self._config, self._game_info, policy, video, seed)
+        return video
 
     def _evaluated(self, run: Run, signals: DeferredSignals) -> Run:
         """Settle the saved agent's action rule, and score it."""
@@ -148,13 +189,14 @@ class TrainingSession:
             if signals.received:
                 raise StopPlaying
 
-        log.info("Scoring the saved agent.")
         file = AgentFile.read(path)
         try:
+            if isinstance(saved := load_policy(file, path, self._request.network), Route):
+                return replace(run, route=replay_route(saved, config, self._game_info))
+            log.info("Scoring the saved agent.")
             with closing(
                 Evaluator(config, self._game_info, self._loop_state.stats, stop_if_asked)
             ) as evaluator:
-                saved = load_policy(file, path, self._request.network)
                 if (policy := evaluator.with_better_rule(saved)) is not saved:
                     replace(file, policy=policy.state()).write(path)
                 return replace(run, evaluation=evaluator.report(policy))
@@ -169,11 +211,8 @@ class TrainingSession:
         def record(now: Progress) -> None:
             nonlocal filmed
             if (number := now.episodes // every * every) > filmed:
-                with writing(videos := path / "videos"):
-                    videos.mkdir(exist_ok=True)
-                filmed, video = number, videos / f"game-{number:08d}.mp4"
-                assert self._request.film is not None
-                self._request.film(self._config, self._game_info, learner.policy(), video, number)
+                filmed = number
+                self._film(learner.policy(), path / f"videos/game-{number:08d}.mp4", number)
 
         return record
 
@@ -192,6 +231,8 @@ class TrainingSession:
             cluster=self._request.cluster,
             coach=self._request.coach,
             init=self._first_weights() if run.init and not self._resume_point else None,
+            demos=load_demos(config, self._game_info),
+            teacher=load_teacher(config, self._game_info),
         )
         learner = self._build(context)
         self._learning.callback(learner.close)

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 
 def stop_signals() -> list[signal.Signals]:
-    """The signals that ask a run to stop. A closed terminal counts, unless under nohup."""
-    hang_up = getattr(signal, "SIGHUP", None)
+    """The signals that ask a run to stop. A closed terminal counts, unless under nohup, and so
+    does Ctrl-Break on Windows."""
+    hang_up = getattr(signal, "SIGHUP", None) or getattr(signal, "SIGBREAK", None)
     heard = [hang_up] if hang_up and signal.getsignal(hang_up) != signal.SIG_IGN else []
     return [signal.SIGINT, signal.SIGTERM, *heard]
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from playfield.core.formatting import format_score
 from playfield.runs.advice import Advice, Adviser
+from playfield.runs.final_eval import TO_RANDOM_PLAY
 from playfield.runs.progress import FinalEvaluation, Verdict, VerdictKind
 from playfield.runs.stats import WINDOW
 from playfield.runs.store.history import read_metrics, sample_games
@@ -25,8 +26,6 @@ _RATING_NOISE = 10.0
 """A rating wanders, so many rows of it are no surer than this."""
 _RATING_FALL = 200.0
 _LARGE_KL = 0.2
-_RANDOM_PLAY_SHARE = 0.005
-"""Of the run's steps, in the final evaluation."""
 
 Finding = tuple[VerdictKind, str, Advice]
 
@@ -101,7 +100,7 @@ class _Evidence:
     def _random(self) -> Estimate:
         """The evaluation gives no interval for it, so the first training games stand in."""
         first = self._games[: max(_FEWEST_GAMES, len(self._games) // 5)]
-        games = _RANDOM_PLAY_SHARE * self._steps / max(1.0, first["length"].mean())
+        games = TO_RANDOM_PLAY * self._steps / max(1.0, first["length"].mean())
         games = max(_GAMES_A_STRETCH, min(games, self._final.games))
         return Estimate(self._final.random, float(first["score"].std()) / math.sqrt(games))
 

@@ -1,5 +1,6 @@
 """Progress on standard error: one live line on a terminal, or a plain line every few seconds."""
 
+import html
 import sys
 import time
 from collections import deque
@@ -11,17 +12,17 @@ import rich.console
 import rich.progress
 
 from playfield.arena.play import PlayStep
-from playfield.core.formatting import format_score
+from playfield.core.formatting import duration, format_score
 from playfield.runs.progress import Progress
+from playfield.ui.notebook import LiveOutput, in_notebook
 
-_PLAIN_SECONDS = 5.0
+_PLAIN_SECONDS, _NOTEBOOK_SECONDS = 5.0, 0.5
 _SPEED_SECONDS = 20.0
 
 
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}:{minutes:02d}:{rest:02d}" if hours else f"{minutes}:{rest:02d}"
+def shows_progress(asked: bool | None) -> bool:
+    """Unless the caller says, only a notebook gets it."""
+    return in_notebook() if asked is None else asked
 
 
 def number(value: float | None) -> str:
@@ -33,16 +34,28 @@ class StatusLine:
         self._console = rich.console.Console(stderr=True)
         self._live: rich.progress.Progress | None = None
         self._printed = time.monotonic()
+        self._output = LiveOutput() if in_notebook() else None
+        self._unshown: tuple[float, str] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def show(self, done: float, text: str) -> None:
-        if self._console.is_terminal:
+        if self._output:
+            self._unshown = done, text
+            if time.monotonic() - self._printed >= _NOTEBOOK_SECONDS:
+                self._show_in_notebook()
+        elif self._console.is_terminal:
             self._show_live(done, text)
         elif time.monotonic() - self._printed >= _PLAIN_SECONDS:
             self._printed = time.monotonic()
             print(f"{done:4.0%}  {text}", file=sys.stderr, flush=True)  # noqa: T201
+
+    def _show_in_notebook(self) -> None:
+        if self._output and self._unshown:
+            (done, text), self._printed = self._unshown, time.monotonic()
+            bar = f'<progress value="{done:.3f}"></progress> {done:.0%} {html.escape(text)}'
+            self._output.show(f"{done:4.0%}  {text}", f"<pre>{bar}</pre>")
 
     def _show_live(self, done: float, text: str) -> None:
         if self._live is None:
@@ -59,6 +72,7 @@ class StatusLine:
         self._live.update(self._live.task_ids[0], completed=done, description=text)
 
     def __exit__(self, *exception: object) -> None:
+        self._show_in_notebook()
         if self._live is not None:
             self._live.stop()
 
@@ -76,6 +90,9 @@ class TrainingDisplay(StatusLine):
         text = f"score {number(now.score)}  {now.steps:,} steps"
         if "rating" in now.metrics:  # against itself, the score says little
             text = f"rating {round(now.metrics['rating']):+,}  {text}"
+        if "route_score" in now.metrics:
+            route, cells = number(now.metrics["route_score"]), now.metrics["cells"]
+            text = f"route {route}  {cells:,.0f} cells  {now.steps:,} steps"
         if (elapsed := now.seconds - then.seconds) > 0:
             text += f"  {(now.steps - then.steps) / elapsed:,.0f}/s"
         if now.done > then.done:
@@ -84,8 +101,8 @@ class TrainingDisplay(StatusLine):
 
 
 @contextmanager
-def counting_games(total: int, shown: bool) -> Iterator[Callable[[PlayStep], None]]:
-    ended = steps = 0
+def counting_games(total: int, shown: bool | None) -> Iterator[Callable[[PlayStep], None]]:
+    ended, steps, shown = 0, 0, shows_progress(shown)
     with StatusLine() as line:
 
         def count(play_step: PlayStep) -> None:

@@ -8,11 +8,10 @@ from importlib import resources
 from pathlib import Path
 
 from playfield.arena.evaluation import Evaluation
-from playfield.core.formatting import format_score
+from playfield.core.formatting import duration, format_score
 from playfield.runs.progress import Verdict
 from playfield.runs.store.history import History
 from playfield.ui.charts import COLOURS, PNG_SOFTWARE, Chart, Groups, charts_of, curve_svg
-from playfield.ui.progress import duration
 from playfield.ui.variants import as_typed, differing
 
 _MISSING = "missing"

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -36,6 +37,8 @@ class Panel:
     facts: dict[str, str] = field(default_factory=dict)
     bars: list[Bars] = field(default_factory=list)
     keys: dict[str, str] = field(default_factory=dict)
+    marks: list[tuple[float, float]] = field(default_factory=list)
+    """The legal moves, as shares of the picture's width and height."""
 
 
 def has_display() -> bool:
@@ -79,7 +82,8 @@ class Window:
         pygame.font.init()
         self._font, self._small = (pygame.font.Font(None, size) for size in (26, 20))
         self._image_area = pygame.Rect(0, 0, 1, 1)
-        self.held: set[str] = set()
+        self.held: dict[str, float] = {}
+        """The keys that are down, and since when."""
         self._pressed: list[str] = []
         self.click: tuple[float, float] | None = None
         """The last one, as shares of the picture's width and height."""
@@ -94,14 +98,18 @@ class Window:
             if event.type in (pygame.QUIT, pygame.WINDOWCLOSE) or name == "escape":
                 raise StopPlaying
             if event.type == pygame.KEYDOWN:
-                self.held.add(name)
+                self.held[name] = time.monotonic()
                 self._pressed.append(name)
             elif event.type == pygame.KEYUP:
-                self.held.discard(name)
+                self.held.pop(name, None)
             elif event.type == pygame.MOUSEBUTTONDOWN and event.button == 1:
                 area, (x, y) = self._image_area, event.pos
                 if area.collidepoint(x, y):
                     self.click = (x - area.x) / area.width, (y - area.y) / area.height
+
+    @property
+    def has_presses(self) -> bool:
+        return bool(self._pressed)
 
     def take(self, *names: str) -> list[str]:
         """Each press, once, of these keys or with none named, of all."""
@@ -123,6 +131,10 @@ class Window:
             else pygame.transform.smoothscale
         )
         screen.blit(scale(image, area.size), area)
+        for across, down in panel.marks:
+            centre = area.x + across * area.width, area.y + down * area.height
+            pygame.draw.circle(screen, _BACK, centre, 9)
+            pygame.draw.circle(screen, _CHOSEN, centre, 7)
         screen.fill(_CARD, (width - _PANEL, 0, _PANEL, height))
         left, y = width - _PANEL + _MARGIN, _MARGIN
         for name, value in panel.facts.items():

@@ -12,7 +12,7 @@ from playfield.games.transforms.auto_reset import AutoReset
 
 class EnvRunner:
     def __init__(self, game: AutoReset) -> None:
-        self._game, self.spec = game, game.spec
+        self.game, self.spec = game, game.spec
         self._finished: list[tuple[int, EpisodeResults]] = []
         self._steps = self._frames = 0
         self.restarted = False
@@ -20,7 +20,7 @@ class EnvRunner:
         self.start_games()
 
     def start_games(self) -> None:
-        self._look_at(self._game.start())
+        self._look_at(self.game.start())
 
     def _look_at(self, step: Step) -> None:
         self._closed, self._running = all_set(step.closed), step.extras["score"].item(0)
@@ -29,7 +29,7 @@ class EnvRunner:
         self.fresh = step.fresh
 
     def step(self, actions: np.ndarray) -> Step:
-        step = self._game.step(actions[:, None], self._game.everyone)
+        step = self.game.step(actions[:, None], self.game.everyone)
         self._steps += int(np.count_nonzero(step.moved))
         self._frames += int(step.frames.sum())
         if step.finished:
@@ -56,7 +56,7 @@ class EnvRunner:
 
     def state(self) -> Tree:
         facts = {"fresh": self.fresh} | ({} if self.legal is None else {"legal": self.legal})
-        return {"obs": snapshot(self.obs), "facts": snapshot(facts), "game": self._game.state()}
+        return {"obs": snapshot(self.obs), "facts": snapshot(facts), "game": self.game.state()}
 
     def restore(self, state: Tree) -> str | None:
         """If the game cannot be put back, new games begin, and the reason is returned."""
@@ -68,7 +68,7 @@ class EnvRunner:
                 raise CannotRestoreError("the game's action mask has come or gone")
             if self.legal is not None:
                 self.legal = facts["legal"].reshape(self.legal.shape)
-            self._game.restore(state["game"])
+            self.game.restore(state["game"])
         except CannotRestoreError as reason:
             self.start_games()
             self.restarted = True

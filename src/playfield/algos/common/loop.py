@@ -9,7 +9,7 @@ from typing import Generic
 from playfield.algos.common.env_runner import EnvRunner
 from playfield.algos.common.learner_thread import LearnerThread, Metrics
 from playfield.algos.common.network import AnyNetwork, NetworkState
-from playfield.algos.common.settings import OptimSettings
+from playfield.algos.common.settings import RolloutSettings
 from playfield.algos.context import Context
 from playfield.core.checkpointed import Checkpointed
 from playfield.nets.tensors import one_thread
@@ -18,7 +18,7 @@ LOOP_METRICS = ("lr", "game_seconds", "act_seconds", "learn_seconds")
 
 
 class ActorLearnerLoop(Checkpointed, Generic[AnyNetwork]):
-    def __init__(self, settings: OptimSettings, context: Context, network: AnyNetwork) -> None:
+    def __init__(self, settings: RolloutSettings, context: Context, network: AnyNetwork) -> None:
         super().__init__()
         self._lr_at, self._network, self.steps = settings.lr_at, network, 0
         self.acting_network = copy.deepcopy(network) if settings.overlap else network
@@ -40,6 +40,11 @@ class ActorLearnerLoop(Checkpointed, Generic[AnyNetwork]):
     def _start_learning(self, learn: Callable[[float], Metrics], done: float) -> Future[Metrics]:
         lr = self._lr_at(self.steps, done)
         return self._thread.submit(lambda: learn(lr) | {"lr": lr})
+
+    def learn_alone(self, learn: Callable[[], Metrics]) -> Metrics:
+        """With no play beside it. Its time is not that of an update."""
+        metrics = self._thread.submit(learn).result()
+        return {name: value for name, value in metrics.items() if name not in LOOP_METRICS}
 
     def close(self) -> None:
         self._held.close()

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from playfield.algos.common.actors import Actor
+from playfield.algos.common.demos import observe_demos, store_demos
 from playfield.algos.common.env_runner import first_seat
 from playfield.algos.common.learner_thread import Metrics
 from playfield.algos.common.loop import ActorLearnerLoop
@@ -15,6 +16,7 @@ from playfield.algos.common.network import AnyNetwork
 from playfield.algos.common.replay.buffer import ReplayBuffer, Sample, TransitionSpec
 from playfield.algos.common.replay.hindsight import Hindsight
 from playfield.algos.common.replay.settings import ReplaySettings
+from playfield.algos.common.returns import ReturnScale
 from playfield.algos.context import Context
 from playfield.core.errors import BadInputError
 from playfield.core.game import Step
@@ -78,7 +80,8 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
             "replay", ReplayBuffer(transitions, settings.buffer, context.copies)
         )
         self._store_first_observations()
-        self._hindsight = None
+        self._hindsight, self._transitions = None, transitions
+        self._demos: ReplayBuffer | None = None
         if settings.hindsight:
             with ExitStack() as unless_built:
                 unless_built.callback(self.close)
@@ -86,6 +89,27 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
                     "hindsight", Hindsight(settings, context, self._held)
                 )
                 unless_built.pop_all()
+
+    def keep_demos(
+        self,
+        context: Context,
+        as_stored: Callable[[np.ndarray], np.ndarray],
+        scale: ReturnScale,
+    ) -> None:
+        """They get a buffer of their own, so that no later step ever takes their place."""
+        if context.demos is None:
+            return
+
+        def observe(steps: list[Step]) -> None:
+            own = ReturnScale(len(steps[0].moved), self._settings.gamma)
+            own.observe(steps)
+            scale.largest = max(scale.largest, own.largest)
+
+        with ExitStack() as unless_stored:
+            unless_stored.callback(self.close)
+            self._demos = store_demos(context.demos, context, self._transitions, as_stored, observe)
+            unless_stored.pop_all()
+        observe_demos(self._network, self._demos)
 
     @property
     def is_warming_up(self) -> bool:
@@ -95,7 +119,7 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
         self,
         actor: Actor,
         learn: Callable[[int, float], Metrics],
-        observe: Callable[[list[Step]], None],
+        observe: Callable[[list[Step]], object],
         done: float,
     ) -> StepReport:
         """`learn(updates, lr)` takes the gradient steps that are due. New steps reach the buffer
@@ -134,10 +158,22 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
             self.updates += 1
 
     def draw(self, size: int, rng: np.random.Generator) -> Sample:
+        """Rows from demonstrations come last, and have no `indices`."""
         steps = 1 if self._hindsight else self._settings.n_step
-        sample = self.replay.sample(size, steps, self._settings.gamma, rng)
+        shown = int(size * self._settings.demo_share) if self._demos else 0
+        sample = self._from(self.replay, size - shown, steps, rng)
+        return (
+            sample.joined(self._from(self._demos, shown, steps, rng))
+            if self._demos and shown
+            else sample
+        )
+
+    def _from(
+        self, buffer: ReplayBuffer, size: int, steps: int, rng: np.random.Generator
+    ) -> Sample:
+        sample = buffer.sample(size, steps, self._settings.gamma, rng)
         if self._hindsight:
-            self._hindsight.relabel(sample, self.replay, rng)
+            self._hindsight.relabel(sample, buffer, rng)
         return sample
 
     def restore(self, state: Tree) -> str | None:

@@ -39,14 +39,14 @@ class Preconditioner:
         self._precision = quickest_precision(network.device) if bfloat16 else torch.float32
         self._round_inverses()
         self._steps = torch.zeros((), dtype=torch.int64)
-        self._seen: dict[nn.Module, tuple[Tensor, Tensor]] = {}
+        self._seen: dict[nn.Module, list[tuple[Tensor, Tensor]]] = {}
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         """Losses must be computed inside this. Hooks that stayed would be copied into agents."""
 
         def keep(layer: nn.Module, given: tuple[Tensor], output: Tensor) -> None:
-            self._seen[layer] = given[0].detach().float(), output
+            self._seen.setdefault(layer, []).append((given[0].detach().float(), output))
 
         with ExitStack() as hooks:
             for layer in self._layers:
@@ -57,10 +57,13 @@ class Preconditioner:
 
     def gradients(self, loss: Tensor) -> dict[Tensor, Tensor]:
         seen = {layer.weight: self._seen.pop(layer) for layer in self._layers}
-        asked = [seen[p][1] if p in seen else p for p in self._parameters]
+        asked = [p for p in self._parameters if p not in seen]
+        asked += [output for passes in seen.values() for _, output in passes]
         slopes = torch.autograd.grad(loss, asked, materialize_grads=True)
-        found = dict(zip(self._parameters, slopes, strict=True))
-        for i, (weight, (inputs, _)) in enumerate(seen.items()):
+        found = dict(zip(asked, slopes, strict=True))
+        for i, (weight, passes) in enumerate(seen.items()):
+            inputs = torch.cat([given for given, _ in passes])
+            found[weight] = torch.cat([found.pop(output) for _, output in passes])
             self._observe(inputs, self._moments[i], self._inverses[i])
             # A minibatch has fewer rows than the gradient has, so this is the cheaper side.
             evened = matmul(inputs.to(self._precision), self._rounded[i])

@@ -1,8 +1,11 @@
 """Returns and advantages. Arrays are [T steps, N copies]."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from playfield.core.checkpointed import Checkpointed
+from playfield.core.game import Step
 
 
 def gae(
@@ -73,6 +76,10 @@ class ReturnScale(Checkpointed):
         sums = _discounted_sums(self._sum, reward, terminated, self._gamma)
         self.largest = max(self.largest, float(abs(sums).max()))
         return self.unit
+
+    def observe(self, steps: Sequence[Step]) -> float:
+        reward = np.stack([step.reward[:, 0, 0] for step in steps])
+        return self(reward, np.stack([step.terminated[:, 0] for step in steps]))
 
     @property
     def unit(self) -> float:

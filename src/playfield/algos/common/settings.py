@@ -16,7 +16,7 @@ class GradientSettings:
     minibatch: int = setting(
         256, "Steps in each gradient step, roughly.", 1, 10**8, usual="batch_size, minibatch_size"
     )
-    lr: float = setting(0.001, "Learning rate.", 0, 10**9, usual="learning_rate")
+    lr: float = setting(0.001, "Learning rate.", 0, 10**9, usual="learning_rate, policy_lr, q_lr")
     optimiser: Literal["muon", "adam", "rmsprop"] = setting(
         "muon",
         "muon has the hidden layers, and Adam the rest. rmsprop is the DQN paper's.",
@@ -32,7 +32,7 @@ class GradientSettings:
     schedule: Literal["linear", "late", "constant"] = setting(
         "linear",
         "linear takes the rate down to 0. late does so in the budget's second half.",
-        usual="anneal_lr",
+        usual="anneal_lr, lr_schedule",
     )
     warmup: int = setting(
         0, "Steps over which the rate rises from 0.", 0, 10**12, usual="warmup_steps"
@@ -53,7 +53,7 @@ class GradientSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OptimSettings(GradientSettings):
+class RolloutSettings(GradientSettings):
     """Of a learner that plays a few steps, then follows gradients."""
 
     rollout: int = setting(
@@ -66,7 +66,6 @@ class OptimSettings(GradientSettings):
         10**6,
         usual="bptt_horizon",
     )
-    gamma: float = setting(0.99, GAMMA_HELP, 0, 1)
     overlap: bool = setting(
         False,
         "Play each rollout while learning from the one before, one update behind.",
@@ -75,6 +74,13 @@ class OptimSettings(GradientSettings):
 
     def threads(self, cores: int, images: bool) -> int:
         return super().threads(cores // 2 if self.overlap else cores, images)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptimSettings(RolloutSettings):
+    """Of one that learns from rewards."""
+
+    gamma: float = setting(0.99, GAMMA_HELP, 0, 1)
 
 
 @dataclass(frozen=True, kw_only=True)

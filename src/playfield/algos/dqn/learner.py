@@ -32,6 +32,7 @@ from playfield.policies.q import QPolicy, ValueNetwork
 Values = TypeVar("Values", bound=ValueNetwork)
 
 _MIN_PRIORITY = 1e-6
+_MARGIN = 0.2
 # In the network's unit. Poor actions' values would otherwise sink below a distribution's atoms.
 _MOST_REGRET = 1.0
 
@@ -75,6 +76,7 @@ class QLearning(Checkpointed, Generic[Values]):
         self._optimiser = self.remember("optimiser", Optimiser.of(self._network, settings))
         self._return_scale = self.remember("unit", ReturnScale(copies, settings.gamma))
         self._rng = self.remember("random", np.random.default_rng(context.seed))
+        self._loop.keep_demos(context, self._network.action_set.nearest, self._return_scale)
 
     def advance(self, done: float) -> StepReport:
         self._actor.epsilon = 1.0 if self._loop.is_warming_up else self._settings.epsilon(done)
@@ -95,9 +97,15 @@ class QLearning(Checkpointed, Generic[Values]):
             losses, td_error = self._loss(network, target, batch)
             if settings.prioritised:
                 weights = (sample.probability.min() / sample.probability) ** beta
+                weights = np.pad(weights, (0, len(losses) - len(weights)), constant_values=1)
                 losses = losses * torch.from_numpy(weights).float().to(losses.device)
-                priorities = td_error.detach().cpu().numpy().clip(_MIN_PRIORITY)
-            self._optimiser.step(loss := losses.mean(), lr)
+                priorities = (
+                    td_error[: len(sample.indices)].detach().cpu().numpy().clip(_MIN_PRIORITY)
+                )
+            loss = losses.mean()
+            if (own := len(sample.indices)) < len(losses) and isinstance(network, QNetwork):
+                loss = loss + (1 - done) * margin_loss(network, batch)[own:].sum() / len(losses)
+            self._optimiser.step(loss, lr)
             if settings.prioritised:
                 self._loop.replay.prioritise(sample.indices, priorities**settings.priority_power)
             total += loss.detach()
@@ -105,9 +113,7 @@ class QLearning(Checkpointed, Generic[Values]):
 
     def _observe(self, steps: list[Step]) -> None:
         if self._normalise and isinstance(self._network, QNetwork):
-            reward = np.stack([step.reward[:, 0, 0] for step in steps])
-            terminated = np.stack([step.terminated[:, 0] for step in steps])
-            self._network.unit.fill_(self._return_scale(reward, terminated))
+            self._network.unit.fill_(self._return_scale.observe(steps))
 
     def policy(self) -> QPolicy:
         return QPolicy.frozen(self._view, self._network, *self._rule)
@@ -133,6 +139,16 @@ def dqn_loss(
     if settings.huber:
         return nn.functional.huber_loss(outputs, wanted, reduction="none")[:, 0], td_error.abs()
     return 0.5 * td_error.square(), td_error.abs()
+
+
+def margin_loss(network: QNetwork, batch: Batch) -> Tensor:
+    """How far each step's action is from being worth a margin more than any other, as in DQfD
+    (Hester et al. 2018). Demonstrations alone would never show that the others are worse."""
+    values, action = network.values(outputs_for(network, batch.obs)), batch.action[:, None]
+    others = values + torch.full_like(values, _MARGIN).scatter_(1, action, 0)
+    if batch.legal is not None:
+        others = others.masked_fill(~batch.legal, -torch.inf)
+    return (others.amax(dim=1) - values.gather(1, action)[:, 0]).clamp(min=0)
 
 
 @torch.no_grad()

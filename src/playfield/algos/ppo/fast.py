@@ -33,6 +33,9 @@ _OUTSIDE_THE_UPDATE = (
         "persistence",
         "greedy",
         "temperature",
+        "clone_updates",
+        "clone_weight",
+        "clone_until",
     ),
 )
 _OF_NO_EFFECT = ("network", "channels", "pad", "waves", "memory_size", "centre_offset")

@@ -25,6 +25,7 @@ from playfield.algos.common.sampler import CorrelatedSampler
 from playfield.algos.context import Context
 from playfield.algos.ppo import fast
 from playfield.algos.ppo.batch import Batch, subsample
+from playfield.algos.ppo.imitation import Imitation
 from playfield.algos.ppo.settings import PPOSettings
 from playfield.core.checkpointed import Checkpointed
 from playfield.core.learner import StepReport
@@ -43,6 +44,10 @@ class PPO(Checkpointed):
         self._settings, self._view, self._ranks = settings, context.view, context.ranks
         make = partial(ActorCritic, self._view, settings, std=settings.deviation)
         self._network = network = build_network(make, settings, context)
+        self._imitation = None
+        if context.demos:
+            self._imitation = self.remember("imitation", Imitation(settings, context, network))
+            self.metric_names += ("cloning_loss",)
         self._loop = self.remember("loop", OnPolicyLoop(settings, context, network))
         self.spec, copies = self._loop.runner.spec, self._loop.runner.spec.copies
         if self._ranks:
@@ -63,7 +68,10 @@ class PPO(Checkpointed):
         self._fused = fast.FusedUpdate(network, self._optimiser, settings) if fuses else None
 
     def advance(self, done: float) -> StepReport:
-        return self._loop.advance(self._collect, self._learn, done)
+        if (imitation := self._imitation) and imitation.is_cloning:
+            metrics = self._loop.learn_alone(partial(imitation.clone, self._optimiser))
+            return self._loop.runner.report(metrics)
+        return self._loop.advance(self._collect, partial(self._learn, done), done)
 
     @torch.no_grad()
     def _collect(self, done: float) -> tuple[Rollout, Metrics]:
@@ -79,18 +87,20 @@ class PPO(Checkpointed):
         )
         return replace(rollout, log_prob=log_prob.view(rollout.value.shape).cpu().numpy()), times
 
-    def _learn(self, rollout: Rollout, lr: float) -> Metrics:
+    def _learn(self, done: float, rollout: Rollout, lr: float) -> Metrics:
         self._network.inputs.observe(rollout.obs)
         advantage, returns = self._estimate_advantages(rollout)
+        if self._imitation and not self._imitation.trusts_advantages(done):
+            advantage = np.zeros_like(advantage)
         weight, kept = rollout.moved.astype(np.float32), None
         if self._settings.subsample < 1 and not self._network.memory_size:
             drawn = subsample(np.abs(advantage) * weight, self._settings.subsample, self._rng)
             weight, kept = weight * drawn, np.flatnonzero(drawn)
         batch = Batch.of(rollout, advantage, returns, weight, self._network.device)
-        if self._fused:
+        if self._fused and not (self._imitation and self._imitation.weight(done)):
             terms = self._fused(rollout, batch, lr, self._rng)
         else:
-            terms = self._update(rollout, batch, lr, kept)
+            terms = self._update(rollout, batch, lr, kept, done)
         self._share_statistics()
         policy_loss, value_loss, entropy, log_ratio = terms
         change = log_ratio.expm1()
@@ -116,7 +126,9 @@ class PPO(Checkpointed):
         standardised = (advantage - real.mean()) / (real.std() + settings.advantage_floor)
         return standardised, error + rollout.value
 
-    def _update(self, rollout: Rollout, whole: Batch, lr: float, kept: np.ndarray | None) -> Tensor:
+    def _update(
+        self, rollout: Rollout, whole: Batch, lr: float, kept: np.ndarray | None, done: float
+    ) -> Tensor:
         """Take every gradient step. Gives the terms of the loss, for every step of every pass."""
         settings, device, every = self._settings, self._network.device, []
         with self._preconditioner.watching():
@@ -124,6 +136,8 @@ class PPO(Checkpointed):
                 rollout, whole, settings, settings.epochs, self._rng, device, kept
             ):
                 loss, terms = self._loss(inputs, batch)
+                if self._imitation:
+                    loss = self._imitation.add_to(loss, done)
                 self._optimiser.apply_gradients(self._preconditioner.gradients(loss), lr)
                 every.append(terms)
         return torch.cat(every, dim=1)

@@ -79,6 +79,15 @@ class PPOSettings(OptimSettings, NetworkSettings):
     temperature: float = setting(
         1.0, "When the saved agent samples, less than 1 favours its likelier actions.", 0.001, 1000
     )
+    clone_updates: int = setting(
+        2000, "With --demos, gradient steps of behaviour cloning before it plays.", 0, 10**9
+    )
+    clone_weight: float = setting(
+        0.2, "With --demos, the weight of the cloning loss as it begins to play.", 0, 1000
+    )
+    clone_until: float = setting(
+        0.5, "The share of the budget by which that weight has fallen to 0.", 0.001, 1000
+    )
     precondition: bool = setting(
         False,
         "Teach the first dense layer as if its inputs were uncorrelated, if it has at most 4,096.",

@@ -109,4 +109,4 @@ def lowest_value(probs: np.ndarray, support: np.ndarray) -> float:
             share = np.float32((critic == lowest) / rows)
             for atom in range(atoms):
                 probs[critic, n, atom] *= (value - support[atom]) * share
-    return total / rows
+    return float(total / rows)

@@ -29,7 +29,7 @@ from playfield.algos.sac.losses import Transitions, Update
 from playfield.algos.sac.settings import SACSettings
 from playfield.core.checkpointed import Checkpointed
 from playfield.core.errors import BadInputError
-from playfield.core.game import Arrays, Step
+from playfield.core.game import Arrays
 from playfield.core.learner import StepReport
 from playfield.nets.distribution import standard_normal
 from playfield.nets.precision import exact_copy
@@ -79,16 +79,13 @@ class SAC(Checkpointed):
         )
         self._return_scale = self.remember("unit", ReturnScale(copies, settings.gamma))
         self._rng = self.remember("random", np.random.default_rng(context.seed))
+        self._loop.keep_demos(context, self._view.actions.unscaled, self._return_scale)
         self._keeps_first_policy = context.init is not None
 
     def advance(self, done: float) -> StepReport:
         at_random = self._loop.is_warming_up and not self._keeps_first_policy
         self._actor.begin_rollout(self._settings.rollout, done, at_random)
-        return self._loop.advance(self._actor, self._learn, self._observe, done)
-
-    def _observe(self, steps: list[Step]) -> None:
-        reward = np.stack([step.reward[:, 0, 0] for step in steps])
-        self._return_scale(reward, np.stack([step.terminated[:, 0] for step in steps]))
+        return self._loop.advance(self._actor, self._learn, self._return_scale.observe, done)
 
     def _learn(self, updates: int, lr: float) -> Metrics:
         settings, update, log_alpha = self._settings, self._update, self._log_alpha["log"]

@@ -101,10 +101,10 @@ class NativeAtari(Source):
         np.copyto(now.extras["lives"], batch.lives, where=rows)
 
     def render(self, copy: int) -> np.ndarray:
-        return self._batches[self._level[copy]].render(copy)
+        return self._batches[int(self._level[copy])].render(copy)
 
     def ram(self, copy: int) -> np.ndarray:
-        return np.array(self._batches[self._level[copy]].ram[copy])
+        return np.array(self._batches[int(self._level[copy])].ram[copy])
 
     def _save(self, copies: np.ndarray) -> Arrays:
         consoles, levels = (

@@ -1,5 +1,6 @@
 """Separate environments as one batched game, restored by replaying their actions."""
 
+import warnings
 import zlib
 from dataclasses import replace
 from typing import Any
@@ -21,6 +22,7 @@ from playfield.games.gym.observations import ObservationWriter
 from playfield.games.gym.results import blame, image_of, write
 from playfield.games.gym.sampling import GameClock
 from playfield.games.source import Heartbeat, Source
+from playfield.games.text_pictures import draw_text
 
 _NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64})
 _DIFFERS = "the same seed and actions did not lead to the same place"
@@ -42,7 +44,7 @@ class Copies(Source):
         self._observations = ObservationWriter(self.now, self.spec)
         self._scores = np.zeros(copies)
         self._infos: list[Any] = [None] * (copies * self.spec.seats)
-        self._factory = own_factory(order.game_config.game)
+        self._factory, self._first_text = own_factory(order.game_config.game), ""
         if first_env is not None:
             self._add(0, first_env)
 
@@ -169,12 +171,26 @@ class Copies(Source):
         self.heartbeat.mark(copy)
         if copy not in self._envs:
             raise GameError("it has no game to draw before its first reset.", copy)
+        if self.order.render not in ("", "rgb_array") and (text := self.text(copy)):
+            self._first_text = self._first_text or text
+            return draw_text(text, self._first_text)
         try:
             return image_of(self._envs[copy].render(), self.now, self.spec, copy)
         except DependencyNotInstalled as error:  # Gymnasium's own games draw with pygame
             raise missing_extra(f"Drawing {self.spec.name}", "classic") from error
         except Exception as error:
             raise blame(error, copy) from error
+
+    def text(self, copy: int) -> str | None:
+        self.heartbeat.mark(copy)
+        try:
+            with warnings.catch_warnings(action="ignore"):  # that it has no render mode
+                text: str | None = self._envs[copy].text(self.order.render)
+        except Exception as error:
+            if not self.order.render:  # it never said that it could
+                return None
+            raise blame(error, copy) from error
+        return text
 
     def _fingerprints(self) -> np.ndarray:
         parts = [*self.now.obs.values(), self._scores]

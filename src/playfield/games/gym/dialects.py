@@ -1,9 +1,10 @@
 """One face for Gymnasium environments and for those written for the old Gym."""
 
 import inspect
+import io
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, redirect_stdout, suppress
 from functools import partial
 from typing import Any
 
@@ -101,14 +102,21 @@ class Environment:
             self.env.seed(seed)
         return self.env.reset()
 
-    def render(self) -> Any:
+    def render(self, mode: str = "rgb_array") -> Any:
         if not hasattr(self.core, "render"):
             return None
         try:
             old_style = accepts(self.core.render, "mode")
-            return self.env.render(mode="rgb_array") if old_style else self.env.render()
+            return self.env.render(mode=mode) if old_style else self.env.render()
         except NotImplementedError:
             return None
+
+    def text(self, mode: str) -> str | None:
+        """What `render` returns as text, or else what it prints."""
+        with redirect_stdout(printed := io.StringIO()):
+            drawn = self.render(mode or "human")
+        drawn = drawn.getvalue() if isinstance(drawn, io.StringIO) else drawn
+        return (drawn if isinstance(drawn, str) else printed.getvalue()).rstrip() or None
 
     def close(self) -> None:
         close(self.env)

@@ -17,7 +17,7 @@ from playfield.games.gym.making import make_environment
 from playfield.games.gym.results import blame
 from playfield.games.gym.trial import Trial, trial_spec
 from playfield.games.gym.vector import Vector, is_vector, resets_singly
-from playfield.games.gym.wrappers import steps_per_second, time_limit
+from playfield.games.gym.wrappers import metadata_of, steps_per_second, time_limit
 from playfield.games.source import Heartbeat
 from playfield.games.zoo import source as zoo
 
@@ -60,7 +60,9 @@ def _describe(game_config: GameConfig, env: Any) -> GameInfo:
         spec = replace(spec, max_steps=gymnasium.spec(spec.name).max_episode_steps or 0)
     elif not (game_config.rules.max_steps and spec.independent):
         spec = replace(spec, max_steps=time_limit(env), applies_own_limit=True)
-    return replace(game_info, spec=spec)
+    modes = metadata_of(env).get("render_modes", metadata_of(env).get("render.modes"))
+    declared = tuple(map(str, modes)) if isinstance(modes, list | tuple | set) else ()
+    return replace(game_info, spec=spec, render_modes=declared)
 
 
 def _describe_gym(game_config: GameConfig, env: Any) -> GameInfo:

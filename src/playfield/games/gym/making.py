@@ -25,7 +25,7 @@ from playfield.games.zoo import catalogue
 _EXTRAS = {"box2d": "box2d", "mujoco": "mujoco"}
 
 
-def make_environment(game_config: GameConfig, render: bool = False, seed: int = 0) -> Any:
+def make_environment(game_config: GameConfig, render: str = "", seed: int = 0) -> Any:
     """`seed` is for a constructor that draws from the global generators."""
     game, arguments = game_config.game, dict(game_config.rules.arg)
     if game.group != "minigrid":
@@ -33,8 +33,8 @@ def make_environment(game_config: GameConfig, render: bool = False, seed: int = 
     if game.family == "envpool":
         from playfield.games.gym.envpool import EnvPoolCopy
 
-        return EnvPoolCopy(game.name.removeprefix("envpool:"), arguments, render)
-    drawing = {"render_mode": "rgb_array"} | arguments if render else arguments
+        return EnvPoolCopy(game.name.removeprefix("envpool:"), arguments, bool(render))
+    drawing = {"render_mode": render} | arguments if render else arguments
     if game.family == "gymnasium":
         return _registered(game_config, drawing)
     if game.family == "pettingzoo":

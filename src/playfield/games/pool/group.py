@@ -11,6 +11,7 @@ from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
+import psutil
 
 from playfield.core import limits
 from playfield.core.errors import BadInputError, GameError, PlayfieldError
@@ -56,7 +57,8 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pass_fds=shared.descriptors,
-            start_new_session=True,
+            start_new_session=True,  # out of Ctrl-C's reach, as the next line is on Windows
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             env=_environment(render),
         )
         assert self.process.stdin is not None
@@ -65,11 +67,14 @@ class Worker:
 
     def kill(self) -> None:
         """End the worker and whatever its game has started."""
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            if sys.platform == "win32":
-                self.process.kill()
-            else:
+        if sys.platform != "win32":
+            with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
+        elif self.process.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                for child in psutil.Process(self.process.pid).children(recursive=True):
+                    child.kill()
+            self.process.kill()
 
 
 class WorkerGroup:

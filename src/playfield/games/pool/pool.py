@@ -39,7 +39,7 @@ class Pool(Game):
             workers,
             layout_for(spec, next_seeds is not None),
             order.game_config.settings.vector.timeout,
-            order.render,
+            bool(order.render),
         )
         self._shared = Exchange(self._group.arrays)
         self._ahead = False
@@ -104,6 +104,9 @@ class Pool(Game):
 
     def text(self, copy: int) -> Any:
         return self._ask_about(copy, "text")
+
+    def move_names(self, copy: int) -> Any:
+        return self._ask_about(copy, "move_names")
 
     def save(self, copies: np.ndarray) -> Arrays:
         shares = [self._share_of(copies, rows) for rows in self._rows]

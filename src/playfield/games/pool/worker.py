@@ -16,11 +16,13 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
+import psutil
 
 from playfield.core import usercode
 from playfield.core.errors import GameError, PlayfieldError
 from playfield.core.game import Arrays, Game
 from playfield.core.state import Tree
+from playfield.core.terminal import print_any_character
 from playfield.games import local
 from playfield.games.config import BuildArgs, GameConfig
 from playfield.games.pool.exchange import Exchange
@@ -84,6 +86,9 @@ class WorkerServer:
     def text(self, copy: int) -> str | None:
         return self.game.text(copy)
 
+    def move_names(self, copy: int) -> dict[int, str]:
+        return self.game.move_names(copy)
+
     def save(self, copies: np.ndarray) -> Arrays:
         return self.game.save(copies)
 
@@ -138,8 +143,6 @@ def _die_with(parent: int) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         return
 
-    import psutil
-
     def watch() -> None:
         while psutil.pid_exists(parent):
             time.sleep(0.5)
@@ -159,12 +162,14 @@ def main() -> None:
     _die_with(int(sys.argv[1]))
     _wait_for_a_turn()
     # Schedulers signal every process of a job. The parent still needs us for its last checkpoint.
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGINT)):
         signal.signal(number, signal.SIG_IGN)
     with os.fdopen(os.dup(0), "rb") as calls, os.fdopen(os.dup(1), "wb") as replies:
         # Whatever the game reads or prints must not touch the conversation.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
+        print_any_character()
+        sys.stdout = sys.stderr  # which knows if it is a Windows console
         _serve(calls, replies)
 
 

@@ -49,6 +49,9 @@ class Transform(Game):
     def text(self, copy: int) -> str | None:
         return self.inner.text(copy)
 
+    def move_names(self, copy: int) -> dict[int, str]:
+        return self.inner.move_names(copy)
+
     def ram(self, copy: int) -> np.ndarray | None:
         return self.inner.ram(copy)
 

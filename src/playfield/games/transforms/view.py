@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from playfield.core.actions import ActionLayout
+from playfield.core.actions import ActionLayout, nearest_rows
 from playfield.core.errors import BadInputError
 from playfield.core.flags import all_set, any_set
 from playfield.core.game import Arrays, Game, GameSpec, Step
@@ -119,6 +119,19 @@ class View:
             return headings[:, None].copy()
         return actions if self.presses is None else self.presses[actions[:, 0]]
 
+    def from_game_action(self, actions: np.ndarray, memory: Arrays) -> np.ndarray:
+        """The agent's actions that come nearest to the game's, [n, width]."""
+        if self._egocentric:
+            return np.asarray(self._egocentric.from_game_action(actions, memory[_HEADING][:, None]))
+        return actions if self.presses is None else nearest_rows(self.presses, actions)[:, None]
+
+    def overrule(self, actions: np.ndarray, memory: Arrays, rows: np.ndarray) -> None:
+        """Remember that the game got these actions in the marked rows, whatever the agent chose."""
+        if self._egocentric:
+            memory[_HEADING][rows] = actions[rows, 0]
+        elif self.settings.previous:
+            memory[_ACTION][rows] = self.from_game_action(actions, memory)[rows]
+
 
 class Preprocessed(Transform):
     """A single-seat game as a learner sees and presses it."""
@@ -135,6 +148,9 @@ class Preprocessed(Transform):
         return super().step(
             self._view.to_game_action(actions[:, 0], self._memory, active)[:, None], active
         )
+
+    def from_game_action(self, actions: np.ndarray) -> np.ndarray:
+        return self._view.from_game_action(actions, self._memory)
 
     def after(self, step: Step) -> Step:
         obs = {name: part[:, 0] for name, part in step.obs.items()}

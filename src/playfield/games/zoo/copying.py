@@ -3,7 +3,8 @@ every simulation, and that took longer than the move."""
 
 import copy
 import functools
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, cast
 
 _ATOMS = frozenset({int, float, bool, str, bytes, type(None)})
 _USUAL = ("__new__", "__reduce__", "__reduce_ex__", "__getstate__")
@@ -29,7 +30,7 @@ def deep_copy(thing: Any, memo: dict[int, Any]) -> Any:
         twin = memo[id(thing)] = thing.copy()
         if not _ATOMS.issuperset(map(type, thing.values())):
             twin |= {k: deep_copy(x, memo) for k, x in thing.items() if type(x) not in _ATOMS}
-    elif _is_plain(kind):
+    elif _is_plain(cast(Hashable, kind)):
         twin = memo[id(thing)] = object.__new__(kind)
         object.__setattr__(twin, "__dict__", deep_copy(vars(thing), memo))
     else:

@@ -34,9 +34,7 @@ Places = Sequence[ir.Value]
 """A pointer into each of out, left and right."""
 
 
-@functools.cache
-def _compile(axes: tuple[Axis, ...], rows: Axis, columns: int) -> Any:
-    features = codegen.get_host_cpu_features()
+def _module(axes: tuple[Axis, ...], rows: Axis, columns: int, features: str) -> ir.Module:
     # Of 32 registers with 16 floats each, or else at least 16 with 8.
     registers, most_across = (24, 2) if "+avx512f" in features else (6, 1)
     across = most_across if columns // LANES % most_across == 0 else 1
@@ -59,7 +57,12 @@ def _compile(axes: tuple[Axis, ...], rows: Axis, columns: int) -> Any:
     kept = [Axis(columns // wide, out=wide, right=wide), *(axis for axis in axes if axis.out)]
     _loops(code, kept, function.args, strip)
     code.ret_void()
+    return module
 
+
+@functools.cache
+def _compile(axes: tuple[Axis, ...], rows: Axis, columns: int) -> Any:
+    module = _module(axes, rows, columns, features := codegen.get_host_cpu_features())
     target = binding.Target.from_triple(binding.get_process_triple())
     machine = target.create_target_machine(binding.get_host_cpu_name(), features, opt=3, jit=True)
     engine = binding.create_mcjit_compiler(binding.parse_assembly(str(module)), machine)

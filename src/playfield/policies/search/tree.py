@@ -141,7 +141,7 @@ def select(
                     scores[k] += noise[row, own[k].action] + 10 * _CERTAIN * is_due
             else:
                 _score_moves(node, own, rule, scores)
-            k = np.argmax(scores[: node.edges])
+            k = int(np.argmax(scores[: node.edges]))
             if not own[k].child:
                 found[0, count], found[1, count] = row, at
                 found[2, count], found[3, count] = k, own[k].action

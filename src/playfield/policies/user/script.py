@@ -1,9 +1,7 @@
 """The user's own agent: a Python file, run afresh for each copy and seat."""
 
 import inspect
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from playfield.core import usercode
+from playfield.core.deadline import Late, deadline
 from playfield.core.errors import BadInputError, GameError, did_you_mean
 from playfield.core.game import GameSpec
 from playfield.core.policy import Decision, Sight
@@ -25,31 +24,6 @@ def split_reference(name: object) -> tuple[str, str] | None:
     text = str(name) if isinstance(name, str | Path) else ""
     source, target = (text, "") if text.lower().endswith(".py") else text.rpartition(":")[::2]
     return (source, target) if source.lower().endswith(".py") else None
-
-
-class _Late(BaseException):
-    """Not an Exception, so that an agent's own `except Exception` does not swallow it."""
-
-
-@contextmanager
-def _deadline(seconds: float) -> Iterator[None]:
-    if (
-        not hasattr(signal, "setitimer")
-        or threading.current_thread() is not threading.main_thread()
-    ):
-        yield
-        return
-
-    def ring(*_: object) -> None:
-        raise _Late
-
-    before = signal.signal(signal.SIGALRM, ring)
-    pending = signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, *pending)
-        signal.signal(signal.SIGALRM, before)
 
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -99,11 +73,11 @@ class OwnPolicy:
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         try:
-            with _deadline(self._timeout):
+            with deadline(self._timeout):
                 yield
         except (BadInputError, GameError):
             raise
-        except _Late:
+        except Late:
             raise GameError(f"it took over {self._timeout:g} s. See --game.timeout.") from None
         except (Exception, SystemExit) as error:
             raise GameError(

@@ -44,6 +44,13 @@ class Config:
             and self.run.steps is not None
         )
 
+    def values(self) -> dict[str, Any]:
+        """Every setting, by names such as steps and algo.lr."""
+        game = {"name": self.game_config.game.name, **self.game_config.settings.values()}
+        algo = {"name": self.algo, **as_values(self.algo_settings)}
+        sections = {"": as_values(self.run), "game.": game, "algo.": algo}
+        return {prefix + key: x for prefix, own in sections.items() for key, x in own.items()}
+
     def to_toml(self) -> str:
         run = {key: value for key, value in as_values(self.run).items() if value != "none"}
         game = {"name": self.game_config.game.name, **self.game_config.settings.values()}
@@ -60,6 +67,7 @@ class Config:
             "--seed": self.run.seed,
             "--levels": list(self.game_config.levels),
             "--opponents": [name if is_scripted(name) else "a file" for name in self.run.opponents],
+            "a count of --demos of": len(self.run.demos),
             **{f"--game.{key}": value for key, value in values.items() if key not in _MAY_CHANGE},
             **{f"--algo.{key}": value for key, value in as_values(self.algo_settings).items()},
         }

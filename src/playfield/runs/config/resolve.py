@@ -33,6 +33,9 @@ from playfield.runs.config.init_settings import inherited
 from playfield.runs.config.settings import BUDGETS, RunSettings
 from playfield.runs.config.sources import ConfigSource, merge, read_config
 from playfield.runs.config.unused import refuse_unused, unused_settings
+from playfield.runs.config.usual_names import suggesting_our_names
+from playfield.runs.demos.loading import pin_demos
+from playfield.runs.demos.settings import check_imitation
 from playfield.runs.named_policies import check_seats, pin_agents
 from playfield.runs.presets import algo_of, any_exists, look_up_preset, preset_sources
 from playfield.runs.store.migrations import config_1
@@ -53,9 +56,10 @@ def resolve_config(
     """Flags beat the files, which beat the presets. A run that is resumed uses no presets, so
     that a later release's tuning cannot change it."""
     resolver = _Resolver(replace(flags, name="a flag"), files, trust_code, resuming)
-    # Presets that depend on the spaces hold no rules, so a first pass settles the game itself.
-    game_info = inspect_game(resolver.build().game_config)
-    return resolver.finish(game_info, own_network), game_info
+    with suggesting_our_names(resolver.algo):
+        # Presets that depend on the spaces hold no rules, so a first pass settles the game itself.
+        game_info = inspect_game(resolver.build().game_config)
+        return resolver.finish(game_info, own_network), game_info
 
 
 class _Resolver:
@@ -80,17 +84,18 @@ class _Resolver:
         self._presets = [*game.presets, *chosen]
         usual = algo_of([*chosen, *game.presets])
         # A set-up that is asked for by name was tuned for PPO, unless it names another.
+        usual = "clone" if given.run.get("teacher") else usual
         self._names_learner = bool("name" in given.algo or usual or set(chosen) - {*game.presets})
-        self._algo = look_up_algo(given.algo.pop("name", usual or DEFAULT_ALGO))
+        self.algo = look_up_algo(given.algo.pop("name", usual or DEFAULT_ALGO))
         # The objectives' names are not known until the game has been looked at.
         self._weights = given.game.pop("weights") if are_named(given.game.get("weights")) else None
         self._of_init, self._game_tags = ConfigSource(), set[str]()
 
     def build(self, final: bool = False) -> Config:
         """From what is known of the game so far."""
-        game, algo, given = self._game, self._algo, self._given
+        game, algo, given = self._game, self.algo, self._given
         tags = {algo, *ALGOS[algo].kinds, *self._game_tags}
-        presets = merge([] if self._resuming else preset_sources(self._presets, tags))
+        presets = merge([] if self._resuming else preset_sources([*self._presets, "demos"], tags))
         for aid in unused_settings(algo):
             presets.game.pop(aid, None)
         # Alone, it is the budget, unless the trial that fits one could not be undone.
@@ -121,7 +126,7 @@ class _Resolver:
             given.game["weights"] = weights_by_name(
                 self._weights, spec.objectives, "--game.weights"
             )
-        elif len(spec.objectives) > 1 and not ALGOS[self._algo].keeps_objectives:
+        elif len(spec.objectives) > 1 and not ALGOS[self.algo].keeps_objectives:
             given.game["weights"] = given.game.get("weights") or (1.0,) * len(spec.objectives)
         self._choose_defaults(game_info, own_network)
         self._inherit(spec)  # again, as the learner may have changed
@@ -130,13 +135,13 @@ class _Resolver:
             _with_readings(self.build(final=True), game_info), game_info
         )
         refuse_unused(
-            self._asked(), config.game_config.settings, self._algo, config.algo_settings, spec.seats
+            self._asked(), config.game_config.settings, self.algo, config.algo_settings, spec.seats
         )
         return _complete(config, game_info, "pictures" in self._game_tags, self._resuming)
 
     def _inherit(self, spec: GameSpec) -> None:
         if not self._resuming:
-            self._of_init = inherited(self._given.run.get("init"), self._algo, spec)
+            self._of_init = inherited(self._given.run.get("init"), self.algo, spec)
 
     def _choose_defaults(self, game_info: GameInfo, own_network: bool) -> None:
         given, draft = self._given, self.build()
@@ -153,7 +158,7 @@ class _Resolver:
         if not self._names_learner:
             better = general.choose_learner(name, game_info.spec) if name else None
             better = better or algo_of(self._presets, "better_learner")
-            self._algo = default_learner(better, given, draft.game_config, game_info, own_network)
+            self.algo = default_learner(better, given, draft.game_config, game_info, own_network)
         if not name:
             return
         given.run["defaults"] = name
@@ -169,17 +174,17 @@ class _Resolver:
 
     @property
     def _is_own_learner(self) -> bool:
-        return callable(ALGOS[self._algo].learner)
+        return callable(ALGOS[self.algo].learner)
 
     def _migrate(self, spec: GameSpec) -> None:
         draft, flags = self.build(), self._flags
-        earlier = config_1(draft.game_config, spec, self._algo, draft.algo_settings)
+        earlier = config_1(draft.game_config, spec, self.algo, draft.algo_settings)
         self._given.game.update({k: v for k, v in earlier.game.items() if k not in flags.game})
         self._given.algo.update({k: v for k, v in earlier.algo.items() if k not in flags.algo})
 
     def _asked(self) -> ConfigSource:
         """A config that a run wrote holds the presets' values too, which nobody asked for."""
-        aids = unused_settings(self._algo)
+        aids = unused_settings(self.algo)
         written = [
             ConfigSource(game={aid: file.game[aid] for aid in aids if aid in file.game})
             if file.version
@@ -258,6 +263,8 @@ def _refuse_code(file: Path, given: ConfigSource, flags: ConfigSource) -> None:
     if "opponents" not in flags.run:
         opponents = parse(RunSettings, {"opponents": given.run.get("opponents", ())}, "").opponents
         named_in_file += filter(split_reference, opponents)
+    if "teacher" not in flags.run and split_reference(teacher := str(given.run.get("teacher", ""))):
+        named_in_file.append(teacher)
     if named_in_file:
         raise usercode.UntrustedCodeError(file, named_in_file)
 
@@ -275,9 +282,11 @@ def _tags(config: Config, game_info: GameInfo) -> set[str]:
         or (not game_info.spec.independent and game_info.spec.copies <= 2),
         "goals": not why_no_hindsight(config.game_config, game_info),
         "gpu": config.device != "cpu",
-        "sticky": config.game_config.rules.sticky > 0,
+        "demos": bool(config.run.demos),
+        "teacher": bool(config.run.teacher),
         "pad": bool(game_info.spec.buttons),
-        "self-play": game_info.spec.seats > 1 and not (config.run.opponents or evolves),
+        "self-play": game_info.spec.seats > 1
+        and not (config.run.opponents or evolves or config.algo == "clone"),
     }
     return {tag for tag, holds in found.items() if holds}
 
@@ -297,6 +306,7 @@ def _complete(config: Config, game_info: GameInfo, images: bool, resuming: bool)
     run, game_config = config.run, config.game_config
     if run.budget is None and run.minutes is None:
         raise BadInputError("The run has no budget. Give --steps.")
+    check_imitation(config, game_info.spec)
     check_seats(run.opponents, game_info.spec)
     if run.opponents and ALGOS[config.algo].fills_seats:
         raise BadInputError(f"{config.algo} plays every seat itself. Leave out --opponents.")
@@ -316,4 +326,6 @@ def _complete(config: Config, game_info: GameInfo, images: bool, resuming: bool)
         levels=game_config.levels,
         choose_rule=run.choose_rule is not False,
         opponents=pin_agents(run.opponents),
+        teacher=pin_agents([run.teacher])[0] if run.teacher else "",
+        demos=pin_demos(run.demos),
     )

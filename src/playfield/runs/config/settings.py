@@ -15,7 +15,11 @@ _SIMULATIONS_HELP = "How far alphazero agents search at each move. 0 is the bare
 @dataclass(frozen=True, kw_only=True)
 class RunSettings:
     steps: int | None = setting(
-        None, "The budget, in decisions summed over copies.", 1, 10**15, usual="total_timesteps"
+        None,
+        "The budget, in decisions summed over copies.",
+        1,
+        10**15,
+        usual="total_timesteps, n_timesteps",
     )
     episodes: int | None = setting(None, "The budget, in whole games.", 1, 10**15)
     emulator_frames: int | None = setting(None, "The budget, in frames.", 1, 10**15)
@@ -39,6 +43,10 @@ class RunSettings:
         "those that suit it.",
     )
     init: str = setting("", "Start from this agent's weights.")
+    demos: tuple[str, ...] = setting(
+        (), "Recorded play to learn from: play logs, .bk2 movies, routes or minari:ID."
+    )
+    teacher: str = setting("", "For clone: any agent, whose choices it learns (DAgger).")
     levels: tuple[str, ...] = setting((), "The levels to play. Atari: games. racing: tracks.")
     opponents: tuple[str, ...] = setting(
         (), "Agents to train against, in a game with several seats. By default, itself."

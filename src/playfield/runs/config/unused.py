@@ -6,7 +6,13 @@ from typing import Any
 from playfield.algos.registry import ALGOS, EVOLUTION
 from playfield.core.errors import BadInputError
 from playfield.core.settings import flag
-from playfield.games.settings import FIELDS, GameSettings, SelfPlaySettings, TrainingWrappers
+from playfield.games.settings import (
+    FIELDS,
+    GameSettings,
+    SelfPlaySettings,
+    TrainingWrappers,
+    ViewSettings,
+)
 from playfield.games.transforms.readings import GRIDS
 from playfield.nets.settings import FlatNetworkSettings, TorsoSettings
 from playfield.runs.config.sources import ConfigSource
@@ -26,6 +32,7 @@ _NOT_IN_EVOLUTION = (
     "resample",
     "request_every",
 )
+_OF_STARTS = ("stagger", "resample", "request_every", "demo_starts")
 _OF_PICTURES = ("grey", "width", "height", "fit", "crop", "pixels", "pixel_mean")
 _OF_CONVOLUTIONS = ("network", "channels", "waves")
 
@@ -36,6 +43,12 @@ def unused_wrappers(algo: str) -> tuple[str, ...]:
         return tuple(aid for aid in _ALL_AIDS if aid not in ("weights", "colour_jitter"))
     if algo == "alphazero":  # it learns from who wins
         return tuple(aid for aid in _ALL_AIDS if aid != "weights")
+    if algo == "clone":  # it learns from actions, and never from a reward
+        return tuple(
+            aid for aid in _ALL_AIDS if aid not in (*_OF_STARTS, "weights", "colour_jitter")
+        )
+    if algo == "go-explore":  # it compares raw scores
+        return tuple(aid for aid in _ALL_AIDS if aid not in ("weights", "behaviour"))
     if algo == "jerk":  # it replays whole games, and compares their raw scores
         return tuple(
             aid for aid in _ALL_AIDS if aid not in ("weights", "resample", "request_every")
@@ -45,6 +58,11 @@ def unused_wrappers(algo: str) -> tuple[str, ...]:
 
 def unused_settings(algo: str) -> tuple[str, ...]:
     """Of the game."""
+    if algo == "go-explore":  # which sees cells, and presses the game's own buttons
+        of_view = (
+            field.name for field in fields(ViewSettings) if field.name not in ("read", "layout")
+        )
+        return *unused_wrappers(algo), *of_view
     if algo != "alphazero":
         return unused_wrappers(algo)
     # Search looks at single positions, and always meets itself.

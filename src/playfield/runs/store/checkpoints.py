@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playfield.core.errors import BadInputError
 from playfield.core.state import Tree
-from playfield.core.storage import DamagedFileError, Format, writing
+from playfield.core.storage import DamagedFileError, Format, discard, patiently, writing
 from playfield.runs.store.chunks import ChunkStore
 from playfield.runs.store.migrations import checkpoint_1
 
@@ -34,8 +34,10 @@ class Checkpoints:
             earlier = ((p, self._if_whole(p)) for p in others if int(p.stem) < steps)
             spare, its_state = next((found for found in earlier if found[1]), (None, None))
             for path in others:
-                if path != spare:
-                    path.unlink()
+                if int(path.stem) > steps:  # or a resume might take it for the latest
+                    patiently(path.unlink)
+                elif path != spare:
+                    discard(path)
             self._chunks.keep_only([stored, its_state])
 
     def _if_whole(self, path: Path) -> Tree | None:

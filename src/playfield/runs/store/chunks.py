@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from playfield.core.state import Chunk, Tree
-from playfield.core.storage import DamagedFileError, Format
+from playfield.core.storage import DamagedFileError, Format, discard
 from playfield.policies.migrations import policies_1
 
 CHUNK = Format("chunk", [policies_1])
@@ -59,7 +59,7 @@ class ChunkStore:
         used: set[Path] = set()
         _swap(stored, lambda reference: used.add(self._path(reference[_REFERENCE])))
         for path in set(self._folder.glob("*.safetensors")) - used:
-            path.unlink()
+            discard(path)
             self._sound.pop(path, None)
 
 

@@ -8,7 +8,7 @@ from typing import Self
 import filelock
 
 from playfield.core.errors import BadInputError
-from playfield.core.storage import PARTIAL_SUFFIX
+from playfield.core.storage import PARTIAL_SUFFIX, discard, is_clutter
 
 CONFIG = "config.toml"
 AGENT = "agent.safetensors"
@@ -26,7 +26,7 @@ def check_unused(path: Path) -> None:
         raise BadInputError(f"{path} is a file. Give --out a new or empty folder.")
     # A run that was killed before it wrote its config leaves only these.
     leftovers = (_LOCK, f".{CONFIG}{PARTIAL_SUFFIX}")
-    if path.is_dir() and any(entry.name not in leftovers for entry in path.iterdir()):
+    if path.is_dir() and not all(x.name in leftovers or is_clutter(x) for x in path.iterdir()):
         cure = "add --resume to continue that run" if is_run(path) else "empty it yourself"
         raise BadInputError(f"{path} is not empty. Choose another --out, or {cure}.")
 
@@ -63,7 +63,7 @@ class RunFolder:
 
     def remove_partial_files(self) -> None:
         for partial in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
-            partial.unlink()
+            discard(partial)
 
     def close(self) -> None:
         self._lock.release()

@@ -1,4 +1,4 @@
-"""The scores and moves of a person's games, from which they can be played again."""
+"""The scores and moves of a person's or an agent's games, from which they can be played again."""
 
 import itertools
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 
 from playfield.arena.play import PlayStep
 from playfield.core import limits
-from playfield.core.errors import BadInputError, GameError
+from playfield.core.errors import BadInputError, GameError, RunError
 from playfield.core.game import Arrays, GameSpec
 from playfield.core.policy import Decision, Sight, StopPlaying
 from playfield.core.storage import write_bytes, writing
@@ -25,6 +25,8 @@ class LoggedGame(msgspec.Struct):
     """For each seat, its actions as rows."""
     score: float = 0.0
     finished: bool = False
+    rewards: list[tuple[int, float]] | None = None
+    """Each of the person's, after the count of their moves so far. Not every log has them."""
 
 
 class PlayLog(msgspec.Struct, kw_only=True):
@@ -37,21 +39,27 @@ class PlayLog(msgspec.Struct, kw_only=True):
     games: list[LoggedGame] = []
 
     def note(self, play_step: PlayStep) -> None:
-        step, seats = play_step.step, play_step.step.to_act.shape[1]
+        step, first, seats = play_step.step, play_step.first_game, play_step.step.to_act.shape[1]
         if play_step.moves is None or play_step.movers is None:
             return
-        if play_step.first_game == len(self.games):
-            self.games.append(LoggedGame(play_step.first_game % seats, [[] for _ in range(seats)]))
-        game = self.games[-1]
-        for seat in np.flatnonzero(play_step.movers[0]):
-            game.moves[seat].append(play_step.moves[0, seat].tolist())
-        game.score += float(step.reward[0, game.seat].sum())
-        game.finished = bool(step.ended[0])
+        for copy in np.flatnonzero(play_step.playing & step.moved).tolist():
+            while len(self.games) <= first + copy:
+                self.games.append(
+                    LoggedGame(len(self.games) % seats, [[] for _ in range(seats)], rewards=[])
+                )
+            game = self.games[first + copy]
+            for seat in np.flatnonzero(play_step.movers[copy]):
+                game.moves[seat].append(play_step.moves[copy, seat].tolist())
+            if (reward := float(step.reward[copy, game.seat].sum())) and game.rewards is not None:
+                game.rewards.append((len(game.moves[game.seat]), reward))
+            game.score, game.finished = game.score + reward, bool(step.ended[copy])
 
     def write(self, path: Path) -> None:
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-        write_bytes(path, msgspec.json.encode(self))
+        write_bytes(path, data := msgspec.json.encode(self))
+        if len(data) > limits.LOG_BYTES:
+            raise RunError(f"{path} is too large to be read again. Log fewer --episodes.")
 
 
 def is_play_log(name: object) -> bool:
@@ -99,8 +107,7 @@ class LoggedPolicy:
         for row in np.flatnonzero(sight.playing):
             if (move := next(self._moves.get(sight.seat[row], iter([])), None)) is None:
                 raise StopPlaying
-            choices = np.array(move[: len(layout.sizes)])
-            if len(move) != layout.width or not ((choices >= 0) & (choices < layout.sizes)).all():
+            if not layout.holds(np.array([move]))[0]:
                 raise GameError(f"The log has {move[:20]}, which is not an action of this game.")
             actions[row] = move
         return Decision(actions, memory)

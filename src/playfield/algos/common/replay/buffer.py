@@ -5,7 +5,8 @@ slot before it in its game, and stacks are rebuilt along those links. A game's l
 has a slot like any other, so a time limit bootstraps from what was really seen.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -67,6 +68,20 @@ class States:
     memory: np.ndarray  # [B, memory_size]
     fresh: np.ndarray  # [sequence, B]
 
+    def joined(self, other: "States") -> "States":
+        steps = len(self.fresh)
+
+        def side_by_side(*parts: np.ndarray) -> np.ndarray:
+            shape = parts[0].shape[1:]
+            return np.concatenate([x.reshape(steps, -1, *shape) for x in parts], 1).reshape(
+                -1, *shape
+            )
+
+        obs = {name: side_by_side(part, other.obs[name]) for name, part in self.obs.items()}
+        return States(
+            obs, np.vstack([self.memory, other.memory]), np.hstack([self.fresh, other.fresh])
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
@@ -81,6 +96,16 @@ class Sample:
     next_legal: np.ndarray | None
     discount: np.ndarray  # [B], of the next value; 0 if the episode terminated
 
+    def joined(self, other: "Sample") -> "Sample":
+        """Its `indices` and `probability` stay those of this sample, whose rows come first."""
+        changes: dict[str, Any] = {}
+        for name, own in vars(self).items():
+            if isinstance(own, States):
+                changes[name] = own.joined(getattr(other, name))
+            elif own is not None and name not in ("indices", "probability"):
+                changes[name] = np.concatenate([own, getattr(other, name)])
+        return replace(self, **changes)
+
 
 class ReplayBuffer:
     def __init__(self, spec: TransitionSpec, capacity: int, copies: int) -> None:
@@ -94,6 +119,10 @@ class ReplayBuffer:
     @property
     def is_empty(self) -> bool:
         return not self._tree[1]
+
+    def use_copies(self, copies: int) -> None:
+        """From now on, steps come from that many, whose games have yet to begin."""
+        self._heads = np.zeros(copies, np.int64)
 
     def begin(self, obs: Arrays, legal: np.ndarray | None, which: np.ndarray) -> None:
         """Store the first observation of a game in the marked copies."""
@@ -138,7 +167,7 @@ class ReplayBuffer:
         set_leaves(self._tree, numbers % ring.size, np.full(len(numbers), priority))
 
     def sample(self, size: int, steps: int, gamma: float, rng: np.random.Generator) -> Sample:
-        """`size` moves, each followed for up to `steps` steps."""
+        """`size` moves, each followed for up to `steps` steps. With 0, `next_obs` is just `obs`."""
         columns, places = self._columns, np.empty(size, np.int64)
         shares = (np.arange(size) + rng.random(size)) / size
         nstep.draw_moves(
@@ -148,14 +177,15 @@ class ReplayBuffer:
             self._following, columns["reward"], columns["terminated"], places, steps, gamma
         )
         first, masked = columns["previous"][places] % self._ring.size, self._spec.masked
+        obs = self._states(first)
         return Sample(
             indices=places,
             probability=self._tree[self._ring.size + places],
-            obs=self._states(first),
+            obs=obs,
             action=columns["action"][places],
             reward=reward,
             reward_size=reward_size,
-            next_obs=self._states(last),
+            next_obs=self._states(last) if steps else obs,
             next_legal=columns["legal"][last] if masked else None,
             legal=columns["legal"][first] if masked else None,
             discount=discount,

@@ -31,7 +31,10 @@ class ReplaySettings(OptimSettings):
         "Sum this many rewards before trusting the target network. 1 is off.",
         1,
         1000,
-        usual="multi_step",
+        usual="multi_step, n_steps",
+    )
+    demo_share: float = setting(
+        0.25, "With --demos, the share of each minibatch that is drawn from them.", 0.01, 0.9
     )
     hindsight: float = setting(
         0.0,
@@ -50,7 +53,7 @@ class QLearningSettings(EpsilonSettings, ReplaySettings):
         "Steps between copies to the target network.",
         1,
         10**12,
-        usual="target_update_interval",
+        usual="target_update_interval, target_network_frequency",
     )
     prioritised: bool = setting(False, PRIORITISED_HELP, usual="prioritized_replay")
     priority_power: float = setting(0.5, "How strongly the TD error counts.", 0, 1, usual="alpha")

@@ -78,3 +78,7 @@ class EgocentricView:
 
     def to_game_action(self, turns: np.ndarray, headings: np.ndarray) -> np.ndarray:
         return np.asarray((headings + turns - 1) % 4)
+
+    def from_game_action(self, ways: np.ndarray, headings: np.ndarray) -> np.ndarray:
+        """Only a first move can go backwards. Two left turns then catch up with it."""
+        return np.asarray((ways - headings + 1) % 4 % 3)

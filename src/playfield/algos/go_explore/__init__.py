@@ -1,0 +1,1 @@
+"""Go-Explore: an archive of places, from which random play finds more."""

@@ -1,0 +1,82 @@
+"""A backward curriculum (Salimans and Chen 2018): games start from points along demonstrations,
+at first near their ends, and further back as the learner keeps up."""
+
+import numpy as np
+
+from playfield.core.game import EpisodeResults, Game, Step
+from playfield.core.seeding import PerRowRng, derive
+from playfield.core.state import join_rows, take_rows
+from playfield.games.demonstrations import Demonstrations
+from playfield.games.transforms.base import Transform
+
+_WINDOW, _SHARE_IN_WINDOW = 0.05, 0.5
+_SUCCESSES_TO_THE_START, _FAILURES_A_SUCCESS = 1000, 20
+"""Failures count a little too, so that one hard place cannot stop it for good."""
+_GRACE_STEPS, _SLOWER = 50, 2
+
+
+class DemoStarts(Transform):
+    """Such a game is cut off when it falls behind its demonstration, and is never scored."""
+
+    def __init__(self, inner: Game, demos: Demonstrations, share: float, seed: int) -> None:
+        """They get `share` of each copy's steps."""
+        super().__init__(inner)
+        copies, self._share = self.spec.copies, share
+        gains, points, first = [], [], 0
+        for game in demos.games:
+            reward, steps = game.reward.sum(axis=1), len(game.actions)
+            gains.append(np.append(0, reward.clip(0).cumsum()))
+            for t, snapshot in game.snapshots.items():
+                points.append((t / steps, first + t, first + steps, reward.sum(), snapshot))
+            first += steps + 1
+        *columns, snapshots = zip(*sorted(points, key=lambda point: point[:2]), strict=True)
+        self._way, self._first, self._last, self._total = map(np.array, columns)
+        self._snapshots, self._gains = join_rows(snapshots), np.concatenate(gains)
+        self._random = PerRowRng(derive(seed, "demonstration starts", copies))
+        self.remember("random", self._random.counters)
+        self._front = self.remember("front", np.array([self._way[-1] - _WINDOW]))
+        self._point = self.remember("point", np.full(copies, -1))
+        """Where each copy's game began, or -1 at the real start."""
+        self._played = self.remember("played", np.zeros(copies, np.int64))
+        self._earned, self._owed = (self.remember(x, np.zeros(copies)) for x in ("earned", "owed"))
+
+    def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
+        step = self.inner.reset(which, seeds, levels)
+        self._point[which], self._played[which], self._earned[which] = -1, 0, 0
+        if not len(copies := np.flatnonzero(chosen := which & (self._owed > 0))):
+            return step
+        where, near = self._random.uniform(2, chosen)[copies].T
+        first, beyond = np.searchsorted(self._way, self._front + np.array([0, _WINDOW]))
+        beyond = np.where(near < _SHARE_IN_WINDOW, max(beyond, first + 1), len(self._way))
+        self._point[copies] = points = (first + where * (beyond - first)).astype(int)
+        # The new game keeps its own sticky actions, and whatever else the recording did not have.
+        own, recorded = self.inner.save(copies), take_rows(self._snapshots, points)
+        shared = own.keys() & recorded.keys()
+        own |= {name: recorded[name] for name in shared if not name.endswith(("chance", ":steps"))}
+        loaded = self.inner.load(copies, own)
+        loaded.fresh[:] = step.fresh
+        return loaded
+
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        step, point = self.inner.step(actions, active), self._point
+        following = step.moved & (point >= 0)
+        self._owed += self._share * step.moved - following
+        self._played += step.moved
+        self._earned += step.extras["raw_reward"].clip(0)
+        first, last = self._first[point], self._last[point]
+        due = np.minimum(first + (self._played - _GRACE_STEPS).clip(0) // _SLOWER, last)
+        is_behind = self._earned < self._gains[due] - self._gains[first] - 1e-9
+        cut = is_behind | (due == last) | step.extras["life_lost"]
+        step.truncated[following & cut & ~step.ended] = True
+        if (over := following & step.ended & (self._way[point] <= self._front + _WINDOW)).any():
+            finished = step.terminated[:, 0] & (step.extras["score"] >= self._total[point])
+            worth = np.where((self._earned > 0) | finished, 1, 1 / _FAILURES_A_SUCCESS)
+            self._front[:] = max(0, self._front[0] - worth[over].sum() / _SUCCESSES_TO_THE_START)
+        if step.finished:
+            step.finished = _only(step.finished, point[step.finished.copy] < 0)
+        return step
+
+
+def _only(games: EpisodeResults, kept: np.ndarray) -> EpisodeResults | None:
+    columns = {name: getattr(games, name) for name in games.__slots__}
+    return EpisodeResults(**take_rows(columns, kept)) if kept.any() else None

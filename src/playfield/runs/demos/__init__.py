@@ -1,0 +1,1 @@
+"""Reading `--demos`: recordings are replayed and checked, and datasets are read."""

@@ -1,0 +1,1 @@
+"""Copying a run's settings, metrics and video to Weights & Biases or MLflow."""
