@@ -7,6 +7,7 @@ test positions, as AlphaZero.jl has them in games/connect-four/benchmark.
 import argparse
 import functools
 import json
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -84,6 +85,21 @@ def pons(run: Path, arguments: argparse.Namespace) -> dict:
     return found | {"against search": result.metrics}
 
 
+def against_negamax(run: Path, arguments: argparse.Namespace) -> dict:
+    """The export, in Kaggle's own engine, which `make .venv/kaggle` installs apart."""
+    sys.path.append(".venv/kaggle")
+    from kaggle_environments import make
+
+    measure.command("export", run, "--format", "kaggle", "--out", file := str(run / "main.py"))
+    results, bank = [], 60.0
+    for seat in np.arange(arguments.games) % 2:
+        last = make("connectx").run(np.roll([file, "negamax"], seat).tolist())[-1][seat]
+        assert last.status == "DONE", last
+        results.append(last.reward)
+        bank = min(bank, last.observation["remainingOverageTime"])
+    return {"wins": results.count(1), "games": len(results), "least time in the bank": bank}
+
+
 class SpielBot:
     """OpenSpiel's own MCTS, with one random playout for each of 1,000 simulations."""
 
@@ -131,9 +147,11 @@ if __name__ == "__main__":
     parser.add_argument("--run", type=Path, help="is trained, unless it exists")
     parser.add_argument("--games", type=int, default=40)
     parser.add_argument("--pons", type=Path, help="the folder of the test positions")
+    parser.add_argument("--kaggle", action="store_true", help="play the export in Kaggle's engine")
     given = parser.parse_args()
     judge = against_the_bot if given.game.startswith("openspiel:") else against_ppo
     judge = pons if given.game == "connect-four" else judge
+    judge = against_negamax if given.kaggle else judge
     if given.run and given.run.exists():
         print(json.dumps(judge(given.run, given)))
     else:

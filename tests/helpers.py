@@ -137,9 +137,9 @@ def has_trained(run):
     return any(int(path.stem) for path in Path(run).glob("checkpoints/*.safetensors"))
 
 
-def extras_of(run, observation):
+def extras_of(run, observation, **options):
     """What lay behind an agent's choice for one observation."""
-    agent = playfield.load(run)
+    agent = playfield.load(run, **options)
     sight = Sight(
         obs={ROOT: np.array([observation])},
         legal=None,

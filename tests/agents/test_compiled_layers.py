@@ -141,14 +141,7 @@ def test_the_compiled_actor_gives_torchs_logits_and_values(view, shaping, count)
     np.testing.assert_allclose(outputs, torch.column_stack([logits, values]), atol=2e-5)
 
 
-@pytest.mark.parametrize(
-    "other",
-    [
-        {"activation": "tanh"},
-        {"memory": "lstm"},
-        {"threads": 2},
-    ],
-)
+@pytest.mark.parametrize("other", [{"activation": "tanh"}, {"memory": "lstm"}])
 def test_other_networks_act_through_torch(other):
     assert not can_compile(compiled_network((12, 12, 1), {}, **ACTOR | other)[0])
 

@@ -12,14 +12,19 @@ from playfield.algos.registry import ALGOS
 from tests import probes
 from tests.helpers import HERE, assert_same_runs, weights
 
-pytestmark = pytest.mark.parametrize(
-    "algo", [a for a in ALGOS if a not in ("jerk", "level-generator", "tamer")]
-)
+APART = ("jerk", "level-generator", "tamer", "go-explore")
+pytestmark = pytest.mark.parametrize("algo", [a for a in ALGOS if a not in APART])
+ONLY_GAME = {"sac": "Pendulum-v1", "alphazero": "tictactoe"}
+NEEDS = {
+    "clone": {"teacher": "random", "algo_settings": {"reuse": 2}},
+    "sac": {"algo_settings": {"learn_after": 1000, "update_every": 64}},
+    "alphazero": {"algo_settings": {"simulations": 4, "play_simulations": 8, "reuse": 1}},
+}
 
 
 def train(game, algo, out, **options):
-    options = {"steps": 3000, "seed": 0, "game_settings": HERE, **options}
-    return playfield.train(game, algo, out=out, **options).path
+    options = {"steps": 3000, "seed": 0, "game_settings": HERE, **NEEDS.get(algo, {}), **options}
+    return playfield.train(ONLY_GAME.get(algo, game), algo, out=out, **options).path
 
 
 def plain_game(algo):
@@ -43,8 +48,10 @@ def test_a_restored_learner_carries_on_exactly(algo):
 
 def test_it_never_moves_illegally_in_training_or_once_loaded(algo):
     run = train(probes.MaskedQuiz, algo, "run")  # the game itself asserts
-    result = playfield.evaluate(run, probes.MaskedQuiz, epsilon=0.5, game_settings=HERE)
-    assert result.lengths == [10] * 30
+    game = ONLY_GAME.get(algo, probes.MaskedQuiz)
+    result = playfield.evaluate(run, game, epsilon=0.5, game_settings=HERE)
+    assert len(result.lengths) == 30
+    assert algo in ONLY_GAME or set(result.lengths) == {10}
 
 
 def test_the_saved_agent_is_the_one_that_was_evaluated(algo):
@@ -55,7 +62,8 @@ def test_the_saved_agent_is_the_one_that_was_evaluated(algo):
 
 @pytest.mark.evaluates
 def test_it_ends_by_scoring_the_agent_that_it_saved(algo):
-    run = playfield.train(probes.MaskedQuiz, algo, steps=1, seed=0, game_settings=HERE)
+    game, needs = ONLY_GAME.get(algo, probes.MaskedQuiz), NEEDS.get(algo, {})
+    run = playfield.train(game, algo, steps=1, seed=0, game_settings=HERE, **needs)
     assert run.evaluation.games >= 5
     assert run.evaluation.ci95[0] <= run.evaluation.mean <= run.evaluation.ci95[1]
 

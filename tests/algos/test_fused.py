@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from playfield.algos.common.compiled_optimiser import CompiledOptimiser
 from playfield.algos.common.optimiser import Optimiser
 from playfield.algos.ppo import kernels
 from playfield.core.settings import supports
@@ -56,7 +57,12 @@ def test_its_gradients_are_autograds(game, network, monkeypatch):
         for parameter in optimiser.parameters:
             parameter.detach().add_(torch.tensor(rng.normal(0, 0.05, parameter.shape)))
 
+    def unpadded(optimiser, gradient_of, rate):
+        exact = {p: torch.tensor(x[..., : p.shape[-1]]) for p, x in gradient_of.items()}
+        note_and_wander(optimiser, exact, rate)
+
     monkeypatch.setattr(Optimiser, "apply_gradients", note_and_wander)
+    monkeypatch.setattr(CompiledOptimiser, "apply_arrays", unpadded)
     fused, usual = (train(game, f"run-{on}", fused=on, **network) for on in (True, False))
     assert len(calls) == 12
     torch.testing.assert_close(gradients[:12], gradients[12:], atol=1e-4, rtol=1e-3)

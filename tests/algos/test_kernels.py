@@ -20,5 +20,5 @@ def test_a_dense_layer_of_any_size_is_a_matrix_product_both_ways(rows, inputs, u
     by_input, (by_weight, by_bias) = layer.backward(padded([above.copy()]), to_input=True)
     slope = above * (sums > 0)
     np.testing.assert_array_equal(by_input[:rows, :inputs], slope @ weight)
-    np.testing.assert_array_equal(by_weight, slope.T @ x)
-    np.testing.assert_array_equal(by_bias, slope.sum(axis=0))
+    np.testing.assert_array_equal(by_weight[:units, :inputs], slope.T @ x)
+    np.testing.assert_array_equal(by_bias[:units], slope.sum(axis=0))

@@ -29,6 +29,7 @@ def set_rule(run, **rule):
         ("CartPole-v1", "ppo", {"previous": True, "history": 2}, {"memory": "lstm"}),
         ("Taxi-v4", "ppo", {}, {}),
         ("Hopper-v5", "ppo", {"stack": 2}, {}),
+        ("Pendulum-v1", "sac", {}, {"learn_after": 200}),
         pytest.param("runner", "rainbow", {}, {"learn_after": 200}, marks=pytest.mark.slow),
     ],
 )

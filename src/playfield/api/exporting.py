@@ -12,7 +12,8 @@ from playfield.runs.agent_paths import find_agent_file
 _SUFFIXES = {"kaggle": ".py", "onnx": ".onnx"}
 
 
-def export(agent: str, form: str, out: Path) -> None:
+def export(agent: str, form: str, out: Path) -> str:
+    """Gives the name of the agent's game."""
     file = AgentFile.read(path := find_agent_file(Path(agent)))
     if out.suffix.lower() != _SUFFIXES[form] or out.is_dir() or out.resolve() == path.resolve():
         raise BadInputError(
@@ -29,3 +30,4 @@ def export(agent: str, form: str, out: Path) -> None:
     write_bytes(
         out, kaggle.submission(policy) if form == "kaggle" else onnx.onnx_model(policy, file)
     )
+    return file.spec.name

@@ -14,7 +14,7 @@ def parser() -> Parser:
         required=True,
         type=str.lower,
         choices=["onnx", "kaggle"],
-        help="onnx: a model for onnxruntime. kaggle: a Hungry Geese submission.",
+        help="onnx: a model for onnxruntime. kaggle: a submission for Hungry Geese or ConnectX.",
     )
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="Such as main.py.")
     return parser
@@ -23,8 +23,9 @@ def parser() -> Parser:
 def run(arguments: Namespace) -> Result:
     from playfield.api.exporting import export
 
-    export(arguments.agent, arguments.format, arguments.out)
-    following = command("match", "hungry-geese", arguments.out, "greedy")
+    game = export(arguments.agent, arguments.format, arguments.out)
+    rival = ["search", "--games", 2] if game == "connect-four" else ["greedy"]
+    following = command("match", game, arguments.out, *rival)
     if arguments.format == "onnx":
         following = command_line(["python", "examples/play_onnx.py", arguments.out])
     return Result({"out": str(arguments.out)}, f"Wrote {arguments.out}", following)

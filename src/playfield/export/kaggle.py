@@ -1,4 +1,4 @@
-"""An agent as one file for Kaggle's Hungry Geese: `goose.py`, with its weights inside."""
+"""An agent as one file for Kaggle: `goose.py` or `connectx.py`, with its weights inside."""
 
 import base64
 import inspect
@@ -12,21 +12,34 @@ import torch
 from torch import Tensor, nn
 
 from playfield.core.errors import BadInputError
-from playfield.export import goose
+from playfield.export import connectx, goose
 from playfield.games.builtin.geese import egocentric
+from playfield.games.transforms.view import View
 from playfield.nets.preprocess import CLIP_DEVIATIONS
 from playfield.nets.q_network import QNetwork
 from playfield.policies.agent_file import AgentFile
-from playfield.policies.user.kaggle import GAME
+from playfield.policies.search import tree
+from playfield.policies.search.network import SearchPolicy
+from playfield.policies.user.kaggle import CONNECT_FOUR, GAME
 
 _SIGNATURE = b"# Checksum, by which a later export knows that this one was not edited: "
 
 
 def check_exportable(file: AgentFile, label: str) -> None:
+    if file.spec.name == CONNECT_FOUR:
+        is_flat = all(
+            len(part.shape or ()) == 1 for part in View(file.view, file.spec).parts.values()
+        )
+        if file.policy["kind"] != "alphazero" or file.policy["own_network"] or not is_flat:
+            raise BadInputError(
+                f"{label} cannot be written for Kaggle's ConnectX. Train with --algo alphazero "
+                "and its default network."
+            )
+        return
     if file.spec.name != GAME:
         raise BadInputError(
-            f"{label} plays {file.spec.name}, and --format kaggle is for {GAME}. "
-            f"Train an agent with: playfield train {GAME}"
+            f"{label} plays {file.spec.name}, and --format kaggle is for {GAME} and "
+            f"{CONNECT_FOUR}. For any other game, use --format onnx."
         )
     plain_network = file.policy["kind"] in ("actor-critic", "action-values")
     if (
@@ -43,23 +56,19 @@ def check_exportable(file: AgentFile, label: str) -> None:
 
 
 def submission(policy: Any) -> bytes:
-    packed = io.BytesIO()
+    packed, searches = io.BytesIO(), isinstance(policy, SearchPolicy)
     with torch.no_grad():
-        np.savez(
-            packed,
-            allow_pickle=False,
-            **{name: np.asarray(x) for name, x in _arrays(policy).items()},
-        )
+        arrays = _torso(policy) | (_of_search(policy) if searches else _of_goose(policy))
+        np.savez(packed, allow_pickle=False, **{name: np.asarray(x) for name, x in arrays.items()})
     lines = re.findall(".{1,92}", base64.b85encode(packed.getvalue()).decode())
     written_out = [
         f"OFFSETS = np.array({egocentric.OFFSETS.tolist()})\nSIZE = {egocentric.SIZE}",
         inspect.getsource(egocentric.look.py_func).partition("\n")[2],
         "PACKED = (\n{})\n".format("".join(f'    b"{line}"\n' for line in lines)),
     ]
-    before, _, after = re.split(
-        r"# The export writes.*\n|# That is all.*\n", inspect.getsource(goose)
-    )
-    body = (before + "\n\n".join(written_out) + after).encode()
+    template = inspect.getsource(connectx if searches else goose)
+    before, _, after = re.split(r"# The export writes.*\n|# That is all.*\n", template)
+    body = (before + "\n\n".join(written_out[-1:] if searches else written_out) + after).encode()
     return _signature(body) + body
 
 
@@ -77,22 +86,36 @@ def is_export(data: bytes) -> bool:
     return data.startswith(first) and data.endswith(last)
 
 
-def _arrays(policy: Any) -> dict[str, Any]:
-    network, torso = policy.network, policy.network.towers[0]
-    dense, by_value = list(torso.body.dense), isinstance(network, QNetwork)
+def _torso(policy: Any) -> dict[str, Any]:
+    network, dense = policy.network, list(policy.network.towers[0].body.dense)
     arrays = {
-        "egocentric": policy.view.settings.egocentric,
-        "temperature": 0.0 if policy.greedy or by_value else policy.temperature,
-        "epsilon": policy.exploring if by_value and not policy.greedy else 0.0,
         "relu": network.settings.activation == "relu",
         "layers": len(dense) // 3,
-        "head": _head(network, torso.size),
         **_scaling(network.inputs, policy.view.settings.normalise),
     }
     for i, (linear, norm) in enumerate(zip(dense[::3], dense[1::3], strict=True)):
         arrays |= {f"weight{i}": linear.weight.detach(), f"bias{i}": linear.bias.detach()}
         if isinstance(norm, nn.LayerNorm):
             arrays |= {f"gain{i}": norm.weight.detach(), f"shift{i}": norm.bias.detach()}
+    return arrays
+
+
+def _of_search(policy: SearchPolicy) -> dict[str, Any]:
+    heads = policy.network.policy_head.as_one_layer(), policy.network.value_head.as_one_layer()
+    weights, biases = map(torch.cat, zip(*heads, strict=True))
+    rule = {"temperature": tree.PRIOR_TEMPERATURE, "exploration": tree.PUCT_WEIGHT}
+    return rule | {"heads": weights, "head_biases": biases}
+
+
+def _of_goose(policy: Any) -> dict[str, Any]:
+    network, torso = policy.network, policy.network.towers[0]
+    by_value = isinstance(network, QNetwork)
+    arrays = {
+        "egocentric": policy.view.settings.egocentric,
+        "temperature": 0.0 if policy.greedy or by_value else policy.temperature,
+        "epsilon": policy.exploring if by_value and not policy.greedy else 0.0,
+        "head": _head(network, torso.size),
+    }
     if lstm := torso.lstm:
         arrays["lstm"] = torch.column_stack(
             [lstm.weight_ih, lstm.weight_hh, lstm.bias_ih + lstm.bias_hh]

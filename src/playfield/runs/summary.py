@@ -13,6 +13,8 @@ from playfield.runs.config.config import Config
 def describe_setup(config: Config, game_info: GameInfo, own_network: bool = False) -> list[str]:
     view = View(config.game_config.settings.view, game_info.spec)
     lines = [_observation(view, name) for name in view.sources]
+    if config.algo == "go-explore":
+        lines = [_cells(config, view)]
     if config.run.defaults:
         seconds = game_info.step_seconds * config.game_config.rules.frame_skip
         speed = (
@@ -40,6 +42,16 @@ def _observation(view: View, name: str) -> str:
     label = f" '{name}'" * (len(view.sources) > 1)
     space = f"{type(part).__name__} {'x'.join(map(str, part.shape or ()))}".strip()
     return f"Observation{label}: {space}, read as {how}."
+
+
+def _cells(config: Config, view: View) -> str:
+    settings: Any = config.algo_settings
+    if own := config.game_config.settings.wrappers.behaviour:
+        return f"Cells: from {own}."
+    if "picture" in view.readings.values():
+        size = f"{settings.cell_width}x{settings.cell_height}"
+        return f"Cells: the picture at {size}, in {settings.shades} shades of grey."
+    return f"Cells: the observation, with each float cut into {settings.shades} ranges."
 
 
 def _network(settings: TorsoSettings, view: View) -> str:

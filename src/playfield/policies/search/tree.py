@@ -25,7 +25,7 @@ EDGE = np.dtype(
 _VISITS_OFFSET, _VALUE_SCALE = 50, 0.1
 _LEAST_SPREAD = 0.1
 """Values are stretched to run from 0 to 1, but differences much below this are noise."""
-_PUCT_WEIGHT, _UCT_WEIGHT = 2.0, 2.0
+PUCT_WEIGHT, _UCT_WEIGHT = 2.0, 2.0
 PRIOR_TEMPERATURE = 2.0
 """Gumbel's targets make a policy so sharp that PUCT would hardly try a second move."""
 _SOONER = 0.999
@@ -92,7 +92,7 @@ def _score_moves(node: Any, edges: np.ndarray, rule: int, out: np.ndarray) -> No
         if rule == GUMBEL:
             out[k] -= edge.visits / (1 + node.visits)
         elif rule == PUCT:
-            out[k] = q + _PUCT_WEIGHT * edge.prior * root / (1 + edge.visits)
+            out[k] = q + PUCT_WEIGHT * edge.prior * root / (1 + edge.visits)
         elif edge.visits:
             out[k] = q + _UCT_WEIGHT * np.sqrt(np.log(node.visits) / edge.visits)
         else:  # in the random order of their logits

@@ -1,4 +1,4 @@
-"""What an agent written for Kaggle's Hungry Geese is called with, and what it may import."""
+"""What an agent written for Kaggle's Hungry Geese or ConnectX is called with, and what it may import."""
 
 import importlib.util
 import sys
@@ -9,7 +9,7 @@ import numpy as np
 from playfield.policies.user import kaggle_helpers
 from playfield.policies.user.kaggle_helpers import Struct
 
-GAME = "hungry-geese"
+GAME, CONNECT_FOUR = "hungry-geese", "connect-four"
 CONFIGURATION = {
     "rows": 7,
     "columns": 11,
@@ -36,6 +36,13 @@ def arguments(obs: dict[str, Any], facts: dict[str, Any]) -> tuple[Struct, Struc
         "remainingOverageTime": 60,
     }
     return Struct(observation, obs), Struct(CONFIGURATION, facts)
+
+
+def connectx_arguments(planes: np.ndarray, seat: int) -> tuple[Struct, Struct]:
+    board = (planes[0] * (1 + seat) + planes[1] * (2 - seat)).ravel().tolist()
+    observation = {"board": board, "mark": 1 + seat, "step": int(planes.sum())}
+    configuration = {"rows": 6, "columns": 7, "inarow": 4, "actTimeout": 2, "timeout": 2}
+    return Struct(observation | {"remainingOverageTime": 60}), Struct(configuration)
 
 
 def number_of(action: Any) -> Any:

@@ -56,7 +56,7 @@ class OwnPolicy:
     def __init__(self, source: str, target: str, spec: GameSpec, timeout: float) -> None:
         self._path, self._target = usercode.find_file(source), target
         self._spec, self._timeout = spec, timeout
-        self._for_geese = spec.name == kaggle.GAME
+        self._for_geese, self._for_connectx = spec.name == kaggle.GAME, False
         if self._for_geese:
             kaggle.offer_helpers()
         if str(self._path.parent) not in sys.path:
@@ -96,10 +96,11 @@ class OwnPolicy:
         classes = [c for c in callables.values() if inspect.isclass(c) and hasattr(c, "act")]
         if self._target:
             found = callables.get(self._target)
-        elif self._for_geese:
-            found = next(reversed(callables.values()), None)
         else:
             found = callables.get("act", classes[-1] if classes else None)
+            self._for_connectx = found is None and self._spec.name == kaggle.CONNECT_FOUR
+            if self._for_geese or self._for_connectx:
+                found = next(reversed(callables.values()), None)
         if found is None or (inspect.isclass(found) and found not in classes):
             raise BadInputError(
                 f"{self._path} has no agent {self._target or 'at its end'}."
@@ -123,7 +124,8 @@ class OwnPolicy:
         return decision
 
     def _ask(self, sight: Sight, memory: list[Any], row: int) -> Any:
-        is_new = memory[row] is None or (self._for_geese and sight.fresh[row])
+        is_kaggles = self._for_geese or self._for_connectx
+        is_new = memory[row] is None or (is_kaggles and sight.fresh[row])
         if is_new:  # on Kaggle, globals last for one game
             memory[row] = self._create()
         agent = memory[row]
@@ -136,6 +138,8 @@ class OwnPolicy:
             self._legal(sight, row), int(sight.seat[row]), sight.machine and sight.machine(row)
         )
         given = kaggle.arguments(obs, vars(facts)) if self._for_geese else (obs, facts)
+        if self._for_connectx:
+            given = kaggle.connectx_arguments(obs, facts.seat)
         return _call(agent if callable(agent) and not hasattr(agent, "act") else agent.act, *given)
 
     def _legal(self, sight: Sight, row: int) -> Any:
