@@ -12,6 +12,7 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/mkdocs build
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
 
@@ -33,6 +34,10 @@ any-game: .venv/other-games
 benchmarks: scoreboard any-game .venv/kaggle
 	$(BIN)/python -m benchmarks.basics
 	$(BIN)/python -m benchmarks.scores
+	$(BIN)/python -m benchmarks.control HalfCheetah-v5 Hopper-v5 Walker2d-v5 Ant-v5 BipedalWalker-v3
+	$(BIN)/python -m benchmarks.search 'openspiel:hex(board_size=7)'
+	$(BIN)/python -m benchmarks.imitation clones LunarLander-v3
+	$(BIN)/python -m benchmarks.imitation routes
 	for part in values rivals geese tracks contest evolution people; do \
 		GLOO_SOCKET_IFNAME=lo $(BIN)/python -m benchmarks.$$part || exit; done
 

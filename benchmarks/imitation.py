@@ -1,4 +1,4 @@
-"""Learning from recorded play, and Go-Explore. Runs are kept in --out, and used again from there."""
+"""Learning from recorded play, and Go-Explore. Runs are kept in --out, and used again."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Self-play, with no options but the seed."""
+"""Self-play, with no options but the learner and the seed."""
 
 from benchmarks import measure
 from tests.algos.test_self_play import losses
@@ -21,7 +21,7 @@ def tictactoe() -> None:
 
 
 def connect_four() -> None:
-    with measure.train("connect-four", "--seed", 0) as training:
+    with measure.train("connect-four", "--algo", "ppo", "--seed", 0) as training:
         wins = {rival: _wins(training, 1000, rival, *OPENING) for rival in ("random", "search")}
     print(f"{training.wall_seconds:.0f} s, wins {wins}")
 

@@ -2,10 +2,12 @@
 
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,7 +17,7 @@ import playfield
 from playfield.ui.window import Window
 from tests.helpers import PLAYFIELD, REPOSITORY, free_port, torchrun
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
 SHORT = "--game.max-steps 12"
 TINY = f"--steps 128 --game.copies 2 {SHORT} --cores 1"
 # By how a command starts, the flags that are added to it. The last of a flag wins.
@@ -23,16 +25,20 @@ ADDED = {
     "train racing --algo level-generator": f"{TINY} --algo.tracks 2 --algo.predictor-steps 1",
     "train remote:": "--steps 128",
     "train frostbite": f"{TINY} --algo.population 4 --algo.parents 2 --algo.contenders 2",
+    "train montezuma-revenge --demos": f"{TINY} --algo.clone-updates 2",
+    "train cartpole --demos": f"{TINY} --algo.clone-updates 2",
     "train": TINY,
     "resume": "--steps 256 --cores 1",
     "eval": f"--episodes 1 {SHORT} --cores 1",
     "watch runs/pong-play": "",
+    "watch runs/route": "",
     "watch": f"--episodes 1 {SHORT}",
     "play": f"--episodes 1 {SHORT}",
     "teach": f"--steps 4 {SHORT}",
     "report": "--episodes 2",
     "match": "--games 4 --cores 1",
     "sweep cartpole": f"{TINY} --seeds 1 --trials 2",
+    "sweep atari-5": f"{TINY} --eval-episodes 1",
     "sweep": f"{TINY} --seeds 1",
     "contest serve": f"--steps 100 {SHORT}",
     "contest score": "--steps 64 --levels test-01 --cores 1",
@@ -63,6 +69,7 @@ class Reader:
     def follow(self, line):
         line = line.replace("10.0.0.1", "127.0.0.1").replace("8786", str(self.port))
         program, *words = shlex.split(line.replace("~/", ""), comments=True)
+        program = program.removeprefix(".venv/bin/")
         if line == NEEDS_A_ROM:
             assert "import-roms" in self.cli(*words).err
         else:
@@ -100,6 +107,15 @@ class Reader:
         """These install packages, and one of them is this test, so their recipes are only read."""
         subprocess.run(["make", "--dry-run", "--directory", REPOSITORY, *words], check=True)
 
+    def python3(self, words):
+        """Like `pip`, it only installs."""
+        assert words[:3] == ["-m", "venv", ".venv"]
+
+    def pip(self, words):
+        project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+        (extras,) = re.findall(r"\[(.*)\]", words[1])
+        assert set(extras.split(",")) <= project["optional-dependencies"].keys()
+
     def source(self, words):
         assert words == [".venv/bin/activate"]
 
@@ -117,8 +133,10 @@ def _a_checkout_with_a_rom_and_a_window(monkeypatch):
     def draw_then_quit(window, *arguments):
         draw(window, *arguments)
         drawn.append(window)
+        pygame = window._pygame
+        if drawn.count(window) == 2:  # a real-time game waits for a key
+            pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_1))
         if drawn.count(window) == 30:
-            pygame = window._pygame
             pygame.event.post(pygame.event.Event(pygame.QUIT))
 
     monkeypatch.setattr(Window, "draw", draw_then_quit)
@@ -131,6 +149,10 @@ def _a_checkout_with_a_rom_and_a_window(monkeypatch):
 def test_every_command_runs(page, cli):
     with ExitStack() as background:
         reader = Reader(cli, background)
+        for name, code in re.findall(
+            r"^```python\n# (\w+\.py)\n(.*?)^```", page.read_text(), re.M | re.S
+        ):
+            Path(name).write_text(code)
         for line in "".join(blocks(page, "sh")).splitlines():
             reader.follow(line)
 
@@ -159,3 +181,8 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall("^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_settings_reference_is_that_of_the_code():
+    script = runpy.run_path(str(REPOSITORY / ".ci/settings_reference.py"))
+    assert script["PAGE"].read_text() == script["page"](), "Run python .ci/settings_reference.py"

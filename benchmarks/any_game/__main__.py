@@ -55,11 +55,12 @@ SUITE = {
 }
 
 
-def ours(entry: Entry, seed: int) -> dict:
+def ours(entry: Entry, seed: int, minutes: float | None) -> dict:
     words = [word for key, value in entry.arg.items() for word in ("--game.arg", f"{key}={value}")]
     with closing(entry.make()) as env:
         bare = peer.bare_speed(env)
-    with measure.train(entry.game, "--seed", seed, *words, *entry.flags) as run:
+    flags = ("--minutes", minutes) if minutes else entry.flags
+    with measure.train(entry.game, "--seed", seed, *words, *flags) as run:
         result = run.evaluate(entry.games, "--trust-code")
     score = result["metrics"][entry.metric] if entry.metric else result["mean"]
     figures = {"score": score, "target": entry.target, "steps": run.steps, "speed": run.speed}
@@ -78,6 +79,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SUITE, default=list(SUITE))
     parser.add_argument("--seeds", nargs="*", type=int, default=[0, 1, 2])
+    parser.add_argument("--minutes", type=float, help="in place of the default budget")
     parser.add_argument("--no-peer", action="store_true")
     parser.add_argument("--peer-seconds", type=float, help="by default, our longest run's")
     parser.add_argument("--peer-threads", type=int, default=2)
@@ -85,7 +87,7 @@ if __name__ == "__main__":
     for name in arguments.only:
         runs = []
         for seed in arguments.seeds:
-            runs.append(ours(SUITE[name], seed))
+            runs.append(ours(SUITE[name], seed, arguments.minutes))
             print(json.dumps({"game": name, "seed": seed} | runs[-1]), flush=True)
         if not arguments.no_peer:
             seconds = arguments.peer_seconds or max(run["seconds"] for run in runs)

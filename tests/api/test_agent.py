@@ -8,7 +8,7 @@ import pytest
 
 import playfield
 from tests import probes
-from tests.helpers import REPOSITORY, quick_train
+from tests.helpers import REPOSITORY, quick_train, weights
 
 
 @pytest.mark.slow
@@ -71,3 +71,10 @@ def test_the_public_api_is_what_the_docs_describe():
     described = re.findall(r" `(\w+)", " ".join(headings))
     assert sorted(described) == playfield.__all__
     assert all(callable(getattr(playfield, name)) for name in described)
+
+
+def test_a_callback_can_take_the_current_agent():
+    run = quick_train("cartpole", callback=lambda now: now.agent().save(f"{now.steps}.safetensors"))
+    assert playfield.load("64.safetensors").steps == 64
+    for name, final in weights(run.path).items():
+        assert (weights("256.safetensors")[name] == final).all()

@@ -165,3 +165,21 @@ def test_an_atari_run_ends_with_its_own_last_word():
     done = subprocess.run([*PLAYFIELD, *words], capture_output=True)
     assert done.returncode == 0
     assert b"leaked" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("typed", "ours"),
+    [
+        ("--learning-rate", "--algo.lr"),
+        ("--num_envs", "--game.copies"),
+        ("--algo.n_steps", "--algo.rollout"),
+        ("--total-timesteps", "--steps"),
+    ],
+)
+def test_a_setting_by_its_usual_name_gets_ours(cli, typed, ours):
+    assert f"Playfield calls it {ours} " in cli("train", "cartpole", typed, 1).err
+
+
+def test_match_prints_a_table_by_pair(cli):
+    out = cli("match", "tictactoe", "perfect", "random", "--games", 4, "--cores", 1).out
+    assert out.split("against")[1].split()[3:5] == ["perfect", "random"]

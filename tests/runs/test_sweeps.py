@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from playfield.algos.registry import ALGOS
+from playfield.api import atari_5
 from playfield.arena.executors import InlineExecutor
 from playfield.arena.statistics import interquartile_mean, win_prob
 from playfield.core.errors import GameError, RunError
@@ -180,3 +181,9 @@ def test_a_result_is_not_recorded_after_an_edit():
         game.write_text("PRIZE = 2")
         with pytest.raises(RunError, match=r"game\.py changed while"):
             job_log.record("first", {})
+
+
+def test_atari_5_weighs_the_logarithms_of_the_human_normalised_scores():
+    of_human = dict.fromkeys(atari_5.WEIGHTS["Atari-5"], 0.99) | {"double_dunk": -3}
+    expected = {"Atari-5": 100**0.8974 - 1, "Atari-3": 100**0.9854 - 1}
+    assert atari_5.estimates(of_human) == pytest.approx(expected)

@@ -12,7 +12,7 @@ import pytest
 from PIL import ImageGrab
 
 import playfield
-from tests.helpers import frames_of, quick_train, rows, start, wait_until
+from tests.helpers import REPOSITORY, frames_of, quick_train, rows, start, wait_until
 
 
 @pytest.fixture(autouse=True)
@@ -107,6 +107,17 @@ def test_connect_four_is_played_by_mouse_against_an_agent():
         [[0]] * 3,
     ]
     assert playfield.evaluate(result["log"]).scores == [1]
+
+
+def test_a_real_time_game_waits_for_the_first_of_the_users_own_keys():
+    words = "play", f"{REPOSITORY}/examples/catch.py:Catch", "--keys", "left=-1", "none=0"
+    with window_of(*words, "--log", "me.json"):
+        settled()
+        assert not Path("me.json").exists()
+        xdotool("key", "Left")
+        wait_until(Path("me.json").exists)
+    (game,) = json.loads(Path("me.json").read_text())["games"]
+    assert game["moves"] == [[[0], *[[1]] * 6]]
 
 
 def test_each_press_in_teach_is_one_signal_and_quitting_saves():

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import pty
@@ -13,6 +14,8 @@ from PIL import Image
 
 import playfield
 from playfield.core.game import GameSpec
+from playfield.ui.boards import Board
+from playfield.ui.terminal import with_coordinates
 from playfield.ui.viewer import action_name
 from playfield.ui.window import Panel, Window
 from tests.helpers import PLAYFIELD, frames_of, quick_train
@@ -106,7 +109,31 @@ def test_a_script_can_read_the_screen_the_ram_and_the_lives():
 
 
 def test_the_terminal_says_which_games_it_can_show(cli):
-    assert cli("play", "cartpole", "--terminal").err.startswith("--terminal can show only")
+    assert "a game that renders text" in cli("play", "cartpole", "--terminal").err
+
+
+def test_any_game_that_renders_text_is_played_in_the_terminal_and_can_be_cloned(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("2\n2\n3\n2\n3\n3\n"))
+    game = "FrozenLake-v1", "--game.arg", "is_slippery=false"
+    played = cli("play", *game, "--terminal", "--episodes", 1, "--log", "me.json")
+    assert "Legal moves: 1  2  3  4" in played.err
+    assert "You scored 1." in played.err
+    words = "--algo", "clone", "--demos", "me.json", "--steps", 2000, "--seed", 0, "--out", "run"
+    assert cli("train", *game, *words).status == 0
+    assert playfield.evaluate("run", episodes=1).mean == 1
+
+
+def test_a_board_gets_coordinates():
+    text = with_coordinates("\n".join([". . X ."] * 4), Board(4, 4))
+    assert text.splitlines()[:2] == ["   a b c d", " 1 . . X ."]
+
+
+@pytest.mark.parametrize(
+    ("keys", "cure"),
+    [("left", "KEY=ACTION"), ("p=0", "pauses"), ("lfet=0", "has no key"), ("a=2", "cannot give")],
+)
+def test_keys_that_cannot_work_are_refused(cli, keys, cure):
+    assert cure in cli("play", "cartpole", "--keys", keys).err
 
 
 def test_a_move_is_shown_as_it_was_typed():

@@ -63,6 +63,5 @@ def missing_extra(what: str, extra: str) -> BadInputError:
             "yourself if you have a compiler, or use Python 3.12 on Linux, WSL or macOS."
         )
     return BadInputError(
-        f"{what} needs Playfield's `{extra}` extra. "
-        f'In the Playfield folder, run: pip install ".[{extra}]"'
+        f'{what} needs Playfield\'s `{extra}` extra. Run: pip install "playfield[{extra}]"'
     )

@@ -1,8 +1,8 @@
 """A ConnectX agent for Kaggle, exported by Playfield. It needs only NumPy.
 
-It searches as AlphaZero does, for as long as Kaggle's clock allows. Values are from -1 to 1, for the
-player who is to move. A player's discs are the bits of a number: 7 for each column, from the bottom
-up, of which the top one stays empty.
+It searches as AlphaZero does, for as long as Kaggle's clock allows. Values are from -1 to 1, for
+the player who is to move. A player's discs are the bits of a number: 7 for each column, from the
+bottom up, of which the top one stays empty.
 """
 
 import base64

@@ -1,4 +1,4 @@
-"""What an agent written for Kaggle's Hungry Geese or ConnectX is called with, and what it may import."""
+"""What an agent for Kaggle's Hungry Geese or ConnectX is called with, and what it may import."""
 
 import importlib.util
 import sys
