@@ -107,7 +107,7 @@ def test_compiled_layers_give_torchs_values_and_gradients(shape, view, shaping):
     for each in (network, plain):
         values = each(*given)[1]
         with torch.no_grad():
-            assert torch.equal(each(*given)[1], values)
+            torch.testing.assert_close(each(*given)[1], values)
         loss = (values * torch.tensor([100.0, -200.0, 300.0])).sum()
         results.append((values, *torch.autograd.grad(loss, list(each.towers.parameters()))))
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)

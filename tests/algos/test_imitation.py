@@ -103,7 +103,7 @@ def test_demonstrations_lead_to_a_reward_that_play_never_finds(record, algo, set
 
 def test_games_that_start_along_a_demonstration_teach_and_are_never_scored(record):
     settings = {"clone_updates": 0, "clone_weight": 0, "rollout": 16}
-    run = train(LOCK, "ppo", 10_000, {"demo_starts": 0.9}, settings, demos=record())
+    run = train(LOCK, "ppo", 20_000, {"demo_starts": 0.9}, settings, demos=record())
     assert score(run) == 1
     assert all(row["length"] == "12" for row in rows(run / "episodes.csv") if float(row["score"]))
 

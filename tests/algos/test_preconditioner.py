@@ -37,7 +37,9 @@ def test_only_the_first_layers_gradient_is_multiplied_by_its_inputs_damped_inver
     for weight in first_weights(net):
         expected[weight] = expected[weight] @ inverse * obs.norm() / (obs @ inverse).norm()
     found = gradients(net, Preconditioner(net, True), obs)
-    torch.testing.assert_close(list(found.values()), list(expected.values()), atol=1e-4, rtol=1e-3)
+    torch.testing.assert_close(
+        [found[p] for p in expected], list(expected.values()), atol=1e-4, rtol=1e-3
+    )
     assert not any(module._forward_hooks for module in net.modules())
 
 

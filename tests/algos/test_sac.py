@@ -20,7 +20,8 @@ SMALL = {"hidden": "32,32", "minibatch": 64, "learn_after": 256, "update_every":
 
 
 def train(game, steps, algo="sac", arg=None, settings=None, **options):
-    game_settings, settings = HERE | {"copies": 8, "arg": arg or {}}, SMALL | (settings or {})
+    game_settings = HERE | {"copies": 8, "arg": arg or {}, "novelty_bonus": 0}
+    settings = SMALL | (settings or {})
     options = {"seed": 0, "game_settings": game_settings, "algo_settings": settings} | options
     return playfield.train(game, algo, steps=steps, **options).path
 

@@ -33,8 +33,8 @@ def test_a_table_learns_never_to_lose_at_tictactoe():
     assert [losses(run, seat) for seat in (0, 1)] == [0, 0]
 
 
-def test_default_self_play_beats_random_from_each_seat_and_its_rating_rises():
-    run = playfield.train("tictactoe", steps=150_000, seed=0).path
+def test_self_play_beats_random_from_each_seat_and_its_rating_rises():
+    run = playfield.train("tictactoe", "ppo", steps=150_000, seed=0).path
     scores = np.array(playfield.evaluate(run, episodes=400).scores)
     assert scores[::2].mean() > 0.8
     assert scores[1::2].mean() > 0.4

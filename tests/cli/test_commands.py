@@ -12,7 +12,7 @@ from tests.helpers import PLAYFIELD, PROBES, quick_train
 
 def test_train_eval_and_watch_each_name_the_next(cli):
     trained = cli("train", "cartpole", "--steps", "1k", "--json")
-    assert " ".join(trained.json) == "run status steps seconds score evaluation verdict"
+    assert " ".join(trained.json) == "run status steps seconds score evaluation verdict route"
     assert trained.json["run"] == "runs/cartpole-ppo-001"
     assert ", seed " in trained.err
     files = {path.name for path in Path(trained.json["run"]).glob("[!.]*")}

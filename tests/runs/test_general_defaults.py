@@ -89,7 +89,8 @@ def test_a_slow_game_gets_replay_unless_the_request_needs_ppo(resolved):
     assert (resolved(game, 0.03).algo, resolved(game, 0.03, {"n_step": 2}).algo) == ("dqn", "dqn")
     assert resolved(game, 0.03, {"clip": 0.1}).algo == "ppo"
     assert resolved(game, 0.03, own_network=True).algo == "ppo"
-    assert resolved(showing(box(4), box(1, low=-1, high=1)), 0.03).algo == "ppo"
+    assert resolved(showing(box(4), box(1, low=-1, high=1)), 0.03).algo == "sac"
+    assert resolved(showing(box(4), box(1)), 0.03).algo == "ppo"
     assert resolved(game, defaults="Slow-List").algo == "dqn"
     with pytest.raises(playfield.PlayfieldError, match="Did you mean quick-grid"):
         resolved(game, defaults="quick-gird")

@@ -87,12 +87,15 @@ ZOO_DQN |= {"target_every": 1000, "epsilon_end": 0.01, "max_grad_norm": 10}
 MNIH_DQN = PLAIN_DQN | {"optimiser": "rmsprop", "buffer": 1_000_000, "learn_after": 50_000}
 MNIH_DQN |= {"target_every": 10_000, "epsilon_end": 0.1, "explore": 0.02}
 ALL_ON = dict.fromkeys(SWITCHES, True) | {"n_step": 3}
+NOT_FOR_THE_PAPERS = ("level-generator", "sac", "alphazero", "go-explore")
 GOLDEN = {
     ("deepmind", "ppo"): PLAIN_PPO | {"rollout": 128, "clip": 0.1, "value_weight": 0.5},
     ("deepmind", "dqn"): ZOO_DQN,
     ("deepmind", "rainbow"): ZOO_DQN | ALL_ON,
     ("deepmind", "pqn"): PAPER_NETWORK | {"layer_norm": True, "lam": 0.65, "epochs": 2},
     ("deepmind", "decision-values"): PAPER_NETWORK | {"lr": 0.0001},
+    ("deepmind", "clone"): PAPER_NETWORK,
+    ("nature", "clone"): PAPER_NETWORK,
     ("nature", "ppo"): PLAIN_PPO,
     ("nature", "dqn"): MNIH_DQN,
     ("nature", "rainbow"): MNIH_DQN | ALL_ON,
@@ -102,7 +105,7 @@ GOLDEN = {
 
 
 @pytest.mark.parametrize("preset", ["deepmind", "nature"])
-@pytest.mark.parametrize("algo", [name for name in ALGOS if name != "level-generator"])
+@pytest.mark.parametrize("algo", [name for name in ALGOS if name not in NOT_FOR_THE_PAPERS])
 def test_the_papers_presets_resolve_to_the_papers_settings(preset, algo):
     config = resolved("pong", algo, preset=preset)
     game, learner = config.game_config.settings.values(), asdict(config.algo_settings)

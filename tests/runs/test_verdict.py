@@ -242,5 +242,5 @@ def test_the_progress_line_shows_a_rating(is_terminal, monkeypatch, capsys):
     monkeypatch.setattr(progress, "_PLAIN_SECONDS", 0)
     now = {"path": RUN, "steps": 9, "episodes": 1, "seconds": 1, "score": 0, "done": 0.5}
     with progress.TrainingDisplay() as display:
-        display(Progress(**now, metrics={"rating": 1234.4}))
+        display(Progress(**now, metrics={"rating": 1234.4}, agent=None))
     assert "rating +1,234  score 0.00" in capsys.readouterr().err

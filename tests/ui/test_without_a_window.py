@@ -116,7 +116,7 @@ def test_any_game_that_renders_text_is_played_in_the_terminal_and_can_be_cloned(
     monkeypatch.setattr("sys.stdin", io.StringIO("2\n2\n3\n2\n3\n3\n"))
     game = "FrozenLake-v1", "--game.arg", "is_slippery=false"
     played = cli("play", *game, "--terminal", "--episodes", 1, "--log", "me.json")
-    assert "Legal moves: 1  2  3  4" in played.err
+    assert "Legal moves: 1:LEFT  2:DOWN  3:RIGHT  4:UP" in played.err
     assert "You scored 1." in played.err
     words = "--algo", "clone", "--demos", "me.json", "--steps", 2000, "--seed", 0, "--out", "run"
     assert cli("train", *game, *words).status == 0

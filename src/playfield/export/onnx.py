@@ -88,8 +88,9 @@ class _ExportedPolicy(nn.Module):
         if self._torso.lstm is not None:
             state = self._torso.lstm(features, recalled.chunk(2, dim=1))
             features, recalled = torch.cat([features, state[0]], dim=1), torch.cat(state, dim=1)
-        rules = {QNetwork: self._by_value, SquashedGaussian: self._by_squashing}
-        row, ratings = rules.get(type(self.network), self._by_policy)(features, given.get("legal"))
+        rule = self._by_value if isinstance(self.network, QNetwork) else self._by_policy
+        rule = self._by_squashing if isinstance(self.network, SquashedGaussian) else rule
+        row, ratings = rule(features, given.get("legal"))
         if view.settings.previous:
             sizes = view.actions.sizes.tolist()
             flags = [

@@ -167,7 +167,8 @@ def _check_by_play(simulator: Simulator, name: str) -> None:
     source = simulator._source
 
     def straight(seed: Any, moves: list[np.ndarray], rng: Any = None) -> list[Positions]:
-        source.forks, seen = False, [simulator.start(_FIRST, seed[None])]
+        source.forks = False
+        seen = [simulator.start(_FIRST, seed[None])]
         while seen[-1].mover[0] != OVER and (rng or len(seen) <= len(moves)):
             if rng:
                 moves.append(rng.choice(np.flatnonzero(seen[-1].legal[0]), 1))

@@ -6,9 +6,9 @@ from pathlib import Path
 from playfield.core.learner import StepReport
 from playfield.runs.config.settings import RunSettings
 from playfield.runs.progress import Run, Status
+from playfield.runs.store.history import SHARE_OF_COPIES
 
 WINDOW = 100
-SHARE_OF_COPIES = 0.9
 
 
 @dataclass

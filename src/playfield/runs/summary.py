@@ -77,7 +77,8 @@ def _learner(config: Config) -> str:
     settings: Any = config.algo_settings
     words = f"Learner: {config.algo}, with {config.game_config.settings.vector.copies:,} copies"
     if hasattr(settings, "epochs"):
-        words += f" and {settings.epochs} passes over each rollout of {settings.rollout} steps"
+        passes = f"{settings.epochs} pass{'es' * (settings.epochs > 1)}"
+        words += f" and {passes} over each rollout of {settings.rollout} steps"
     elif hasattr(settings, "simulations"):
         words += f" and {settings.simulations} simulations a move"
     elif hasattr(settings, "update_every"):

@@ -40,14 +40,19 @@ class DemoStarts(Transform):
         self._played = self.remember("played", np.zeros(copies, np.int64))
         self._earned, self._owed = (self.remember(x, np.zeros(copies)) for x in ("earned", "owed"))
 
+    def _window(self) -> tuple[int, int]:
+        """The span of the points that are being practised, which is never empty."""
+        first = int(np.searchsorted(self._way, self._front[0]))
+        return first, int(np.searchsorted(self._way, self._way[first] + _WINDOW))
+
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
         step = self.inner.reset(which, seeds, levels)
         self._point[which], self._played[which], self._earned[which] = -1, 0, 0
         if not len(copies := np.flatnonzero(chosen := which & (self._owed > 0))):
             return step
         where, near = self._random.uniform(2, chosen)[copies].T
-        first, beyond = np.searchsorted(self._way, self._front + np.array([0, _WINDOW]))
-        beyond = np.where(near < _SHARE_IN_WINDOW, max(beyond, first + 1), len(self._way))
+        first, beyond = self._window()
+        beyond = np.where(near < _SHARE_IN_WINDOW, beyond, len(self._way))
         self._point[copies] = points = (first + where * (beyond - first)).astype(int)
         # The new game keeps its own sticky actions, and whatever else the recording did not have.
         own, recorded = self.inner.save(copies), take_rows(self._snapshots, points)
@@ -68,7 +73,7 @@ class DemoStarts(Transform):
         is_behind = self._earned < self._gains[due] - self._gains[first] - 1e-9
         cut = is_behind | (due == last) | step.extras["life_lost"]
         step.truncated[following & cut & ~step.ended] = True
-        if (over := following & step.ended & (self._way[point] <= self._front + _WINDOW)).any():
+        if (over := following & step.ended & (point < self._window()[1])).any():
             finished = step.terminated[:, 0] & (step.extras["score"] >= self._total[point])
             worth = np.where((self._earned > 0) | finished, 1, 1 / _FAILURES_A_SUCCESS)
             self._front[:] = max(0, self._front[0] - worth[over].sum() / _SUCCESSES_TO_THE_START)

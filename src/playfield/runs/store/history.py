@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from playfield.runs.config.sources import read_config
-from playfield.runs.stats import SHARE_OF_COPIES
 from playfield.runs.store import folder
 from playfield.runs.store.csv_files import LogReader, column_key, read_log, unreadable
+
+SHARE_OF_COPIES = 0.9
+"""That must have ended a game before there is a score, as the first to end are the short ones."""
 
 _POINTS, _GAMES_A_POINT = 200, 5
 _SAMPLED_GAMES, _GAMES_NEVER_SKIPPED = 3000, 100
