@@ -87,7 +87,7 @@ def train_while_the_agent_is_read():
 
     Path("hearts.py").write_text(GAME, "utf-8")
     threading.Thread(target=keep_opening, daemon=True).start()
-    flags = "--steps", "100k", "--checkpoint-seconds", "0.2", "--out", "it's 100% & more"
+    flags = "--steps", "20k", "--checkpoint-seconds", "0.5", "--out", "it's 100% & more"
     result, said = run("train", "hearts.py:Hearts", *flags)
     done.set()
     assert (result["evaluation"]["mean"], "♥" in said, bool(opened)) == (1, True, True), said

@@ -15,6 +15,7 @@ import playfield
 from playfield.core import limits, storage
 from playfield.core.deadline import Late, deadline
 from playfield.core.terminal import command_line, expand_wildcards
+from playfield.games.atari import cartridge, roms
 from playfield.nets.cpu import llvm_gemm
 from tests.helpers import PLAYFIELD, REPOSITORY, quick_train
 
@@ -89,6 +90,18 @@ def test_a_folder_with_only_the_file_managers_clutter_is_empty():
     Path("run").mkdir()
     Path("run/.DS_Store").touch()
     assert quick_train("cartpole", out="run").status == "finished"
+
+
+def test_the_emulator_is_given_only_ascii_paths(monkeypatch):
+    class Narrow(cartridge.ALEInterface):
+        def loadROM(self, path):  # noqa: N802
+            assert str(path).isascii()
+            super().loadROM(path)
+
+    monkeypatch.setattr(cartridge, "ALEInterface", Narrow)
+    Path("乒乓 ♥.bin").write_bytes(roms.path_of("pong").read_bytes())
+    options = {"episodes": 1, "game_settings": {"max_steps": 5, "workers": 0}}
+    assert playfield.evaluate("random", "乒乓 ♥.bin", **options).lengths == [5]
 
 
 def test_a_game_can_print_any_character_to_a_narrow_console():

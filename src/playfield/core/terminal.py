@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 import psutil
@@ -24,7 +25,7 @@ _PLAIN_ON_WINDOWS = re.compile(r"[\w+=:./\\-]+")
 def users_shell() -> Shell:
     if sys.platform != "win32":
         return "posix"
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         for parent in psutil.Process().parents():
             if shell := _SHELLS.get(parent.name().lower()):
                 return shell
@@ -34,15 +35,20 @@ def users_shell() -> Shell:
 def command_line(words: Iterable[object], shell: Shell | None = None) -> str:
     """As the user would type it, so that each word stays text."""
     shell = shell or users_shell()
+    texts = list(map(str, words))
     if shell == "posix":
-        return shlex.join(map(str, words))
-    quote = _for_cmd if shell == "cmd" else _for_powershell
-    return " ".join(x if _PLAIN_ON_WINDOWS.fullmatch(x) else quote(x) for x in map(str, words))
+        return shlex.join(texts)
+    expands = "".join(texts).count("%") > 1
+    quote = partial(_for_cmd, expands=expands) if shell == "cmd" else _for_powershell
+    return " ".join(x if _PLAIN_ON_WINDOWS.fullmatch(x) else quote(x) for x in texts)
 
 
-def _for_cmd(word: str) -> str:
+def _for_cmd(word: str, expands: bool) -> str:
     """cmd.exe expands %NAME% even in quotes, so each % is escaped between two quoted pieces."""
-    pieces = (re.sub(r'(\\*)("|$)', r"\1\1\2\2", piece) for piece in word.split("%"))
+    pieces = (
+        re.sub(r'(\\*)("|$)', r"\1\1\2\2", piece)
+        for piece in (word.split("%") if expands else [word])
+    )
     return "^%".join(f'"{piece}"' for piece in pieces)
 
 

@@ -54,7 +54,8 @@ class Cartridge:
         # The emulator's own sticky actions are not in its snapshots, so we do them ourselves.
         ale.setFloat("repeat_action_probability", 0.0)
         ale.setInt("random_seed", 1)
-        ale.loadROM(self._path)
+        with roms.plainly_named(self._path) as path:
+            ale.loadROM(path)
         for key, offered, choose in (
             ("mode", ale.getAvailableModes(), ale.setMode),
             ("difficulty", ale.getAvailableDifficulties(), ale.setDifficulty),

@@ -64,7 +64,7 @@ class Trackers:
 
     def start(self, run: Path, settings: Mapping[str, Any]) -> None:
         """Those asked for now, and those that the same user asked for earlier in this run."""
-        stored = _read(run / FILE)
+        stored = _read((run := run.resolve()) / FILE)
         trusted = stored.asked_by == _whoever_is_here()
         names = dict.fromkeys(
             [*self._asked, *filter(_is_installed, stored.run_ids if trusted else ())]
@@ -100,7 +100,8 @@ class Trackers:
         self._tell(lambda service: service.log(step, known))
 
     def add_video(self, path: Path) -> None:
-        self._tell(lambda service: service.add_video(path))
+        whole = path.resolve()
+        self._tell(lambda service: service.add_video(whole))
 
     def finish(self, status: str) -> None:
         self._tell(lambda service: service.finish(status))
