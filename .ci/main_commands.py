@@ -112,9 +112,12 @@ def interrupt_a_sweep():
     words = ["playfield", "sweep", "cartpole", "--steps", "1e10", "--seeds", "1", "--out", "sweep"]
     group = subprocess.CREATE_NEW_PROCESS_GROUP if WINDOWS else 0
     process = subprocess.Popen(words, creationflags=group, stderr=subprocess.PIPE)
-    wait_for("sweep/*/config.toml", process)
-    process.send_signal(signal.CTRL_BREAK_EVENT if WINDOWS else signal.SIGINT)
-    assert b"Interrupted" in process.communicate(timeout=30)[1]
+    try:
+        wait_for("sweep/*/config.toml", process)
+        process.send_signal(signal.CTRL_BREAK_EVENT if WINDOWS else signal.SIGINT)
+        assert b"Interrupted" in process.communicate(timeout=30)[1]
+    finally:
+        process.kill()
 
 
 if __name__ == "__main__":
@@ -127,5 +130,6 @@ if __name__ == "__main__":
     refusals()
     for game in sys.argv[1:]:  # any of your own, as /path/FILE.py:NAME
         print(run("train", game, "--steps", "200k")[0]["evaluation"])
-    interrupt_a_sweep()
+    if "WINEPREFIX" not in os.environ:  # Wine cannot send Ctrl-Break
+        interrupt_a_sweep()
     print("Every command worked.")

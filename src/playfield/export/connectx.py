@@ -67,7 +67,7 @@ class Node:
         if child and child.proven and value < 0:
             return -math.inf
         reach = float(NET["exploration"]) * math.sqrt(self.visits)
-        return value + reach * self.priors[column] / (1 + visits)
+        return float(value + reach * self.priors[column] / (1 + visits))
 
     def simulate(self) -> float:
         value = self.value

@@ -52,8 +52,8 @@ class DemoStarts(Transform):
             return step
         where, near = self._random.uniform(2, chosen)[copies].T
         first, beyond = self._window()
-        beyond = np.where(near < _SHARE_IN_WINDOW, beyond, len(self._way))
-        self._point[copies] = points = (first + where * (beyond - first)).astype(int)
+        ends = np.where(near < _SHARE_IN_WINDOW, beyond, len(self._way))
+        self._point[copies] = points = (first + where * (ends - first)).astype(int)
         # The new game keeps its own sticky actions, and whatever else the recording did not have.
         own, recorded = self.inner.save(copies), take_rows(self._snapshots, points)
         shared = own.keys() & recorded.keys()

@@ -215,7 +215,7 @@ def _play(game: Game, name: str, log: PlayLog, first: int, save_every: int) -> I
             break
         if save_every and time % save_every == 0:
             saved = game.save(copies)
-            for row, copy in enumerate(copies):
+            for row, copy in enumerate(copies.tolist()):
                 tapes[copy].snapshots[time] = take_rows(saved, np.array([row]))
         step, time = game.step(moves, playing), time + 1
     yield from tapes
