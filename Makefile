@@ -32,6 +32,7 @@ any-game: .venv/other-games
 		flappy-bird-gymnasium==0.4.0 highway-env==1.12.2 minatar==1.0.15 vizdoom==1.3.3
 
 benchmarks: scoreboard any-game .venv/kaggle
+	$(BIN)/playfield sweep atari-5
 	$(BIN)/python -m benchmarks.basics
 	$(BIN)/python -m benchmarks.scores
 	$(BIN)/python -m benchmarks.control HalfCheetah-v5 Hopper-v5 Walker2d-v5 Ant-v5 BipedalWalker-v3

@@ -37,6 +37,7 @@ nav:
       - api.md
       - built-in-games.md
       - performance.md
+      - more-figures.md
       - limits.md
       - CHANGELOG.md
   - Inside:

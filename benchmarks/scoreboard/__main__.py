@@ -31,15 +31,12 @@ def planned(folder: Path, peer_minutes: float) -> Iterator[tuple[str, Callable[[
         first = record.published().get(f"{game}-0")
         if first and measure.too_close_to_call(first.score, target):
             yield from (ours(f"{game}-{seed}", f"{game} --seed {seed}") for seed in (1, 2))
-    for game in page.UNTUNED:
-        yield ours(f"{game}-0", f"{game} --seed 0")
     for seed in page.SEEDS:
         yield ours(f"sticky-{seed}", f"pong --seed {seed} --game.sticky 0.25")
-    yield ours("one-core", "pong --seed 0 --steps 40k --cores 1", games=0)
     yield ours("cartpole", "cartpole --seed 0", games=100)
     yield "sb3-cartpole", entries.sb3_cartpole
     # Just before the peer's Pong run, since machines drift.
-    yield ours("nature", "pong --seed 0 --steps 48k --preset deepmind", games=0)
+    yield ours("nature", "pong --seed 0 --steps 48k --preset deepmind --game.emulator ale", games=0)
     for game in page.RIVALLED:
         yield f"sb3-{game}", partial(entries.sb3, game, peer_minutes)
         if entries.SAMPLE_FACTORY_PYTHON.exists():
@@ -47,7 +44,7 @@ def planned(folder: Path, peer_minutes: float) -> Iterator[tuple[str, Callable[[
 
 
 def beside_the_emulator(run: Callable[[], Entry], game: str) -> Entry:
-    games = ["pong", game] if game in (*page.TARGETS, *page.UNTUNED) else ["pong"]
+    games = ["pong", game] if game in page.TARGETS else ["pong"]
     before = {each: measure.bare_emulator_speed(game=each) for each in games}
     entry = run()
     bare = {each: (before[each] + measure.bare_emulator_speed(game=each)) / 2 for each in games}

@@ -31,9 +31,6 @@ class Entry:
     ci95: list[float] = field(default_factory=list)
     curve: list[tuple[float, float]] = field(default_factory=list)
     """Seconds since the command began, and the score in training."""
-    spent: dict[str, float] = field(default_factory=dict)
-    """Seconds, by phase."""
-    memory: int = 0
     bare: float = 0.0
     """The bare emulator's steps a second on Pong, by which machines are compared."""
     bare_on_game: float = 0.0
@@ -62,7 +59,7 @@ def playfield(*words: object, games: int = 30, keep: Path | None = None) -> Entr
     _compile_kernels(*words)
     with measure.train(*words) as training:
         result = training.evaluate(games) if games else {"mean": None, "ci95": []}
-        start_up, log = training.wall_seconds - training.seconds, training.log("metrics.csv")
+        start_up = training.wall_seconds - training.seconds
         played = training.log("episodes.csv")
         if keep:
             keep.write_bytes((training.run / "agent.safetensors").read_bytes())
@@ -73,11 +70,6 @@ def playfield(*words: object, games: int = 30, keep: Path | None = None) -> Entr
         score=result["mean"],
         ci95=result["ci95"],
         curve=thinned([(start_up + float(g["seconds"]), float(g["score"])) for g in played]),
-        spent={
-            phase: sum(float(row[f"{phase}_seconds"] or 0) for row in log)
-            for phase in ("game", "act", "learn")
-        },
-        memory=max(used for _, used in training.memory),
     )
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from benchmarks.scoreboard.entries import PLAYFIELD, SAMPLE_FACTORY, SB3, Entry
-from playfield.arena.statistics import baselines
 
 Board = dict[str, Entry]
 
@@ -23,8 +22,6 @@ TARGETS = {
     "boxing": 50,
     "freeway": 27,
 }
-# Tuning on these would spoil them as a check of the preset.
-UNTUNED = ("battle_zone", "double_dunk", "name_this_game", "phoenix")
 RIVALLED = ("pong", "breakout", "qbert")
 _PEERS = {"sb3": SB3, "sf": SAMPLE_FACTORY}
 _COLOURS = {PLAYFIELD: "#0072b2", SB3: "#d55e00", SAMPLE_FACTORY: "#009e73"}
@@ -82,16 +79,6 @@ def games(board: Board) -> str:
     return _table(f"game | to beat | seed | score (95% interval) | {_RUN} | {_OWN_GAME}", rows)
 
 
-def untuned(board: Board) -> str:
-    rows = (
-        row
-        for game in UNTUNED
-        for row in _by_seed(board, game, f"`{game}`", *map(_number, baselines(game) or ()))
-    )
-    heading = f"game | random | human | seed | score (95% interval) | {_RUN} | {_OWN_GAME}"
-    return _table(heading, rows)
-
-
 def peers(board: Board) -> str:
     rows = []
     for game in RIVALLED:
@@ -112,7 +99,6 @@ def peers(board: Board) -> str:
 def speed(board: Board) -> str:
     rows = []
     for name, peer, title in (
-        ("one-core", "", "`pong --cores 1`"),
         ("nature", "sb3-pong", "`pong --preset deepmind`"),
         ("cartpole", "sb3-cartpole", "`cartpole`"),
     ):
@@ -125,23 +111,11 @@ def speed(board: Board) -> str:
     return _table(f"`playfield train` | steps a second | bare emulator | {SB3} | times that", rows)
 
 
-def shares(board: Board) -> str:
-    rows = []
-    for name, title, cores in (("one-core", "one", 1), ("pong-0", "two", 2)):
-        if entry := board.get(name):
-            whole, emulator = cores * entry.steps / entry.speed, entry.steps / entry.bare
-            parts = (emulator, entry.spent["act"], entry.spent["learn"])
-            cells = (f"{part / whole:.0%}" for part in (*parts, whole - sum(parts)))
-            rows.append((title, *cells, f"{entry.memory / 1e6:,.0f} MB"))
-    heading = "cores | emulator | network, acting | network, learning | all else | peak memory"
-    return _table(heading, rows)
-
-
 def image(board: Board) -> Figure:
     played = ["pong", *(game for game in TARGETS if _seeds(board, game))]
-    columns = len(played) // 2 + 1
-    figure = Figure(figsize=(2.75 * columns, 5.4), layout="constrained")
-    panels = list(figure.subplots(2, columns).flat)
+    rows, columns = len(played) // 4 + 1, min(4, len(played) + 1)
+    figure = Figure(figsize=(2.75 * columns, 2.7 * rows), layout="constrained")
+    panels = list(figure.subplots(rows, columns).flat)
     lines = {}
     for axes, game in zip(panels, played, strict=False):
         runs = [(PLAYFIELD, entry) for entry in _seeds(board, game).values()]
@@ -164,7 +138,7 @@ def image(board: Board) -> Figure:
 
 
 def with_tables(text: str, board: Board) -> str:
-    for part in (pong, games, untuned, peers, speed, shares):
+    for part in (pong, games, peers, speed):
         begin, end = f"<!-- scoreboard: {part.__name__} -->", "<!-- end -->"
         text = re.sub(f"{begin}.*?{end}", f"{begin}\n{part(board)}\n{end}", text, flags=re.DOTALL)
     return text
