@@ -33,26 +33,26 @@ def rows(kind, prefix):
         yield f"| `{flag(prefix, field.name)}` | {shown or 'none'} | {help_of(field)} |"
 
 
-def section(title, lines):
-    return "\n".join([f"{title}\n", "| flag | default | meaning |", "|---|---|---|", *lines, ""])
+def section(title, lines, more=()):
+    columns = ["flag", "default", "meaning", *more]
+    head = [f"| {' | '.join(columns)} |", "|---" * len(columns) + "|"]
+    return "\n".join([f"{title}\n", *head, *lines, ""])
 
 
 def page():
-    """A setting that several learners share stands once, under all of their names."""
-    learners_of, rows_of = defaultdict(list), defaultdict(list)
+    """A setting that several learners share stands once, with all of their names."""
+    learners_of = defaultdict(list)
     for name, algo in ALGOS.items():
         for row in rows(algo.settings, "algo."):
             learners_of[row].append(name)
-    for row, names in learners_of.items():
-        rows_of[", ".join(names)].append(row)
+    shared = sorted(f"{row} {', '.join(names)} |" for row, names in learners_of.items())
     return "\n".join(
         [
             INTRODUCTION,
             section("## The run", rows(RunSettings, "")),
             "## The game\n",
             *(section(f"### {TITLES[name]}", rows(kind, "game.")) for name, kind in GROUPS.items()),
-            "## The learner\n",
-            *(section(f"### {names}", lines) for names, lines in rows_of.items()),
+            section("## The learner", shared, ["learners"]),
         ]
     )
 
