@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 import playfield
 from tests import probes
-from tests.helpers import HERE, assert_same_runs, rows
+from tests.helpers import HERE, assert_same_runs, rows, weights
 
 LOCK = f"{__file__}:Lock"
 CODE = [2, 0, 1, 1, 2, 0, 0, 2, 1, 0, 2, 2]
@@ -99,6 +99,18 @@ def test_demonstrations_lead_to_a_reward_that_play_never_finds(record, algo, set
     broken = train(game, algo, 3000, out="broken", callback=lambda x: x.steps < 1000, **options)
     playfield.resume(broken, trust_code=True)
     assert_same_runs(whole, broken)
+
+
+def test_a_run_that_was_fitted_to_minutes_clones_once_and_can_be_repeated(record):
+    options = {"demos": record(), "algo_settings": {"clone_updates": 60, "rollout": 8}}
+    fitted = train(LOCK, "ppo", None, minutes=0.01, callback=lambda now: now.steps < 64, **options)
+    again = {"config": fitted / "config.toml", "callback": lambda now: now.steps < 64}
+    repeated = weights(playfield.train(**again, trust_code=True).path)
+    assert all((repeated[name] == x).all() for name, x in weights(fitted).items())
+
+
+def test_a_clones_budget_is_its_own_whatever_the_game(cli):
+    assert "--steps 200000" in cli("train", "connect-four", "--teacher", "search", "--help").out
 
 
 def test_games_that_start_along_a_demonstration_teach_and_are_never_scored(record):

@@ -3,7 +3,7 @@
 import logging
 import time
 
-from playfield.core.learner import Learner
+from playfield.core.learner import Learner, StepReport
 
 log = logging.getLogger("playfield")
 
@@ -30,7 +30,9 @@ def cap_budget(learner: Learner, steps: int, minutes: float) -> int:
 
 def _fit(learner: Learner, minutes: float, trial_seconds: float) -> tuple[int, float]:
     state, began = learner.state(), time.monotonic()
-    warm_up_steps, warm_up_seconds = _until_it_learns(learner, 30 * minutes)
+    while not (first := learner.advance(0.0)).steps:  # cloning before any play need not be undone
+        state = learner.state()
+    warm_up_steps, warm_up_seconds = _until_it_learns(learner, first, 30 * minutes)
     steps, start = 0, time.monotonic()
     while not steps or time.monotonic() - start < trial_seconds:
         steps += learner.advance(0.0).steps
@@ -41,11 +43,12 @@ def _fit(learner: Learner, minutes: float, trial_seconds: float) -> tuple[int, f
     return max(1, round(fitted)), seconds / 60
 
 
-def _until_it_learns(learner: Learner, most_seconds: float) -> tuple[int, float]:
+def _until_it_learns(
+    learner: Learner, advance: StepReport, most_seconds: float
+) -> tuple[int, float]:
     """The steps and seconds that a replay learner takes to fill its memory. The first advance and
     the first update, which are slow as kernels load, are played but not counted."""
-    advance, steps, start = learner.advance(0.0), 0, time.monotonic()
-    seconds = 0.0
+    steps, seconds, start = 0, 0.0, time.monotonic()
     while "learn_seconds" in learner.metric_names and "learn_seconds" not in advance.metrics:
         steps, seconds = steps + advance.steps, time.monotonic() - start
         if seconds > most_seconds:
