@@ -75,7 +75,9 @@ def pong(board: Board) -> str:
 
 
 def games(board: Board) -> str:
-    rows = (row for game, aim in TARGETS.items() for row in _by_seed(board, game, f"`{game}`", aim))
+    rows = [row for game, aim in TARGETS.items() for row in _by_seed(board, game, f"`{game}`", aim)]
+    if not rows:
+        return "The scoreboard's six other games have not been run with the current preset."
     return _table(f"game | to beat | seed | score (95% interval) | {_RUN} | {_OWN_GAME}", rows)
 
 
