@@ -137,7 +137,7 @@ def test_an_agent_on_the_wrong_game_is_refused(cli):
 def test_a_missing_family_names_its_extra(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "minigrid", None)
     # An id that no earlier test can have registered by importing the package.
-    assert '".[minigrid]"' in cli("train", "MiniGrid-Unheard-Of-v0").err
+    assert '"playfield[minigrid]"' in cli("train", "MiniGrid-Unheard-Of-v0").err
     monkeypatch.setitem(sys.modules, "pygame", None)
     words = ["watch", "random", "--game", "CartPole-v1", "--game.workers", 0, "--video", "a.mp4"]
     assert '".[classic]"' in cli(*words).err
