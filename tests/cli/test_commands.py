@@ -140,7 +140,7 @@ def test_a_missing_family_names_its_extra(cli, monkeypatch):
     assert '"playfield[minigrid]"' in cli("train", "MiniGrid-Unheard-Of-v0").err
     monkeypatch.setitem(sys.modules, "pygame", None)
     words = ["watch", "random", "--game", "CartPole-v1", "--game.workers", 0, "--video", "a.mp4"]
-    assert '".[classic]"' in cli(*words).err
+    assert '"playfield[classic]"' in cli(*words).err
 
 
 @pytest.mark.slow
