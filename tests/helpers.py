@@ -1,3 +1,4 @@
+import ast
 import csv
 import os
 import runpy
@@ -154,3 +155,10 @@ def extras_of(run, observation, **options):
 
 def example(name, run_name=None):
     return runpy.run_path(str(REPOSITORY / "examples" / name), run_name=run_name)
+
+
+def packages_imported_by(path):
+    nodes = list(ast.walk(ast.parse(Path(path).read_text())))
+    imported = {n.names[0].name for n in nodes if isinstance(n, ast.Import)}
+    imported |= {n.module for n in nodes if isinstance(n, ast.ImportFrom)}
+    return imported - sys.stdlib_module_names

@@ -1,6 +1,5 @@
 """Kaggle-style files, coming in and going out."""
 
-import ast
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +8,7 @@ import pytest
 
 import playfield
 from playfield.policies.user import kaggle
-from tests.helpers import quick_train
+from tests.helpers import packages_imported_by, quick_train
 
 AS_PEOPLE_WRITE_THEM = """
 from kaggle_environments.envs.hungry_geese.hungry_geese import (
@@ -67,10 +66,7 @@ def test_the_exported_file_chooses_as_the_agent_does_from_every_seat(cli, algo, 
 
 def test_the_exported_file_needs_only_numpy(cli):
     cli("export", quick_train("hungry-geese").path, "--format", "kaggle", "--out", "main.py")
-    nodes = list(ast.walk(ast.parse(Path("main.py").read_text())))
-    imported = {n.names[0].name for n in nodes if isinstance(n, ast.Import)}
-    imported |= {n.module for n in nodes if isinstance(n, ast.ImportFrom)}
-    assert imported - sys.stdlib_module_names == {"numpy"}
+    assert packages_imported_by("main.py") == {"numpy"}
     subprocess.run([sys.executable, "main.py"], check=True)
 
 

@@ -1,9 +1,7 @@
 """Tree search, AlphaZero, and the games that they can and cannot copy."""
 
-import ast
 import random
 import runpy
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +16,7 @@ from playfield.games.simulator import OVER, Positions
 from playfield.policies.search import tree
 from playfield.policies.search.search import halving_schedule, search
 from tests.algos.test_self_play import losses
-from tests.helpers import HERE, extras_of, ruled
+from tests.helpers import HERE, extras_of, packages_imported_by, ruled
 
 SMALL = {"hidden": "32", "simulations": 8, "minibatch": 32}
 
@@ -172,10 +170,7 @@ def test_plain_search_beats_random_play():
 def test_the_connectx_export_is_the_network_and_searches_with_only_numpy(cli):
     run = train("connect-four", 400, game_settings={"copies": 8, "normalise": True})
     assert cli("export", run, "--format", "kaggle", "--out", "main.py").status == 0
-    nodes = list(ast.walk(ast.parse(Path("main.py").read_text())))
-    imported = {n.names[0].name for n in nodes if isinstance(n, ast.Import)}
-    imported |= {n.module for n in nodes if isinstance(n, ast.ImportFrom)}
-    assert imported - sys.stdlib_module_names == {"numpy"}
+    assert packages_imported_by("main.py") == {"numpy"}
 
     exported, planes = runpy.run_path("main.py"), np.zeros((2, 6, 7), np.int8)
     planes[0, 5, 6] = planes[0, 4, 2] = planes[1, 5, 2] = planes[1, 5, 3] = 1

@@ -5,6 +5,7 @@ import inspect
 import io
 import re
 import zlib
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -56,19 +57,26 @@ def check_exportable(file: AgentFile, label: str) -> None:
 
 
 def submission(policy: Any) -> bytes:
-    packed, searches = io.BytesIO(), isinstance(policy, SearchPolicy)
     with torch.no_grad():
-        arrays = _torso(policy) | (_of_search(policy) if searches else _of_goose(policy))
-        np.savez(packed, allow_pickle=False, **{name: np.asarray(x) for name, x in arrays.items()})
+        if isinstance(policy, SearchPolicy):
+            return _filled_in(connectx, _torso(policy) | _of_search(policy))
+        return _filled_in(
+            goose,
+            _torso(policy) | _of_goose(policy),
+            f"OFFSETS = np.array({egocentric.OFFSETS.tolist()})\nSIZE = {egocentric.SIZE}",
+            inspect.getsource(egocentric.look.py_func).partition("\n")[2],
+        )
+
+
+def _filled_in(template: ModuleType, arrays: dict[str, Any], *definitions: str) -> bytes:
+    packed = io.BytesIO()
+    np.savez(packed, allow_pickle=False, **{name: np.asarray(x) for name, x in arrays.items()})
     lines = re.findall(".{1,92}", base64.b85encode(packed.getvalue()).decode())
-    written_out = [
-        f"OFFSETS = np.array({egocentric.OFFSETS.tolist()})\nSIZE = {egocentric.SIZE}",
-        inspect.getsource(egocentric.look.py_func).partition("\n")[2],
-        "PACKED = (\n{})\n".format("".join(f'    b"{line}"\n' for line in lines)),
-    ]
-    template = inspect.getsource(connectx if searches else goose)
-    before, _, after = re.split(r"# The export writes.*\n|# That is all.*\n", template)
-    body = (before + "\n\n".join(written_out[-1:] if searches else written_out) + after).encode()
+    weights = "PACKED = (\n{})\n".format("".join(f'    b"{line}"\n' for line in lines))
+    before, _, after = re.split(
+        r"# The export writes.*\n|# That is all.*\n", inspect.getsource(template)
+    )
+    body = (before + "\n\n".join([*definitions, weights]) + after).encode()
     return _signature(body) + body
 
 
