@@ -65,7 +65,14 @@ def test_an_unreachable_cluster_is_a_clear_error(cli, monkeypatch):
 
 
 SCRIPT = """
+import atexit
+from pathlib import Path
+
 import playfield
+
+@atexit.register
+def name_the_threads():
+    print([name.read_text() for name in Path("/proc/self/task").glob("*/comm")])
 
 def halfway(now):
     return now.steps < 2000
@@ -79,6 +86,7 @@ for out, callback in (("whole", None), ("broken", halfway)):
 def test_two_ranks_share_their_weights_and_resume_exactly(cli):
     Path("script.py").write_text(SCRIPT)
     with torchrun("script.py") as process:
+        assert "gloo" not in process.stdout.read(), "its threads can abort a process as it exits"
         assert process.wait() == 0
     assert "under torchrun with 2 ranks" in cli("resume", "broken").err
     with torchrun("-m", "playfield", "resume", "broken", "--json") as process:

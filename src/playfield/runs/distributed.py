@@ -12,6 +12,10 @@ from typing import Any
 import cloudpickle
 import torch
 import torch.distributed as dist
+
+# Imported after the group is made, as torch's optimisers would, this module holds on to it. The
+# group's threads then outlive the interpreter, and can abort the process as it exits.
+import torch.distributed.nn
 from torch import Tensor
 
 from playfield.algos.context import Context
