@@ -123,6 +123,29 @@ def test_a_first_run_plays_on_while_it_is_translated_and_a_second_need_not(cold)
     assert Batch(variant_of("freeway"), 2, "palette").translated
 
 
+@pytest.mark.slow
+def test_a_later_room_is_translated_once_play_has_reached_it(cold, monkeypatch):
+    def interpreted_in_room_14(batch):
+        batch.reset()
+        batch.ram[:, 3], run = 14, batch.workspace.fields["run"]
+        before = int(run["interpreted"])
+        for _ in range(100):
+            batch.step(np.zeros(1, int))
+        return run["interpreted"] - before, batch.save().tolist()
+
+    monkeypatch.setattr("playfield.atari2600.batch._INTERPRETED_A_TRANSLATION", 1000)
+    variant = variant_of("montezuma_revenge")
+    with Batch(variant, 1, "ram") as batch:
+        assert batch.wait_for_translation()
+        at_first, played = interpreted_in_room_14(batch)
+        batch.wait_for_translation()
+    del cold[libraries.translation_key(variant.game)]
+    with Batch(variant, 1, "ram") as batch:
+        later, played_later = interpreted_in_room_14(batch)
+    assert later < at_first / 20
+    assert played_later == played
+
+
 @pytest.mark.usefixtures("cold")
 def test_closing_stops_the_compiler():
     Batch(variant_of("solaris"), 1, "ram").close()  # and the suite fails if a process is left

@@ -24,6 +24,9 @@ from playfield.atari2600.workspace import Workspace
 from playfield.core.errors import BadInputError
 
 _MOST_THREADS = 256
+_CALLS_A_CHECK = 64
+_INTERPRETED_A_TRANSLATION = 200_000_000
+"""Interpreting this many instructions takes about as long as translating the ROM again."""
 
 
 class Batch:
@@ -92,6 +95,7 @@ class Batch:
         job["observe"] = libraries.observer(kind, small).address("observe")
 
         self._translation = libraries.Translation(variant) if translate else None
+        self._calls, self._patience = 0, _INTERPRETED_A_TRANSLATION
         self.translated = False
         """Whether the translation has arrived. Only the speed depends on it."""
         if self._translation:
@@ -127,7 +131,8 @@ class Batch:
         self._run(self._step, active, threads)
 
     def _run(self, entry_point: Any, marked: np.ndarray | None, threads: int) -> None:
-        if self._translation and not self.translated:
+        self._calls += 1
+        if not self.translated or not self._calls % _CALLS_A_CHECK:
             self._take_translation()
         chosen = self._everyone if marked is None else self._everyone[marked]
         self._chosen[: len(chosen)] = chosen
@@ -145,10 +150,16 @@ class Batch:
                     helper.result()
 
     def _take_translation(self) -> None:
-        if self._translation and (address := self._translation.address()):
+        if not self._translation or not (address := self._translation.address()):
+            return
+        runs = [workspace.fields["run"] for workspace in self._workspaces]
+        if address != runs[0]["translated"]:
             self.translated = True
-            for workspace in self._workspaces:
-                workspace.fields["run"]["translated"] = address
+            for run in runs:
+                run["translated"], run["interpreted"] = address, 0
+        elif sum(run["interpreted"] for run in runs) > self._patience:
+            self._patience *= 2  # some code, such as that in RAM, is never translated
+            self._translation.extend(np.max([x.profile for x in self._workspaces], axis=0))
 
     def wait_for_translation(self) -> bool:
         if self._translation:

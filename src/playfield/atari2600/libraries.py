@@ -8,14 +8,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import ClassVar
 
+import numpy as np
+
 from playfield.atari2600 import cache, observations, scoring, steps
 from playfield.atari2600.compiler.functions import Module
 from playfield.atari2600.compiler.machine import Library, UnavailableError, compile_text
 from playfield.atari2600.games import Game, Variant
+from playfield.atari2600.hardware.cartridge import LARGEST
 from playfield.atari2600.memory import LAYOUT
 
+NO_PROFILE = np.zeros((2, LARGEST), np.uint16)
+
 _LOADED: dict[str, Library] = {}
-"""Nothing leaves this, so no thread is ever inside code that has been freed."""
+_REPLACED: list[Library | None] = []
+"""Nothing is ever freed, as a thread might be inside it."""
 
 
 def _stored(key: str) -> Library | None:
@@ -73,10 +79,22 @@ class Translation:
     def __init__(self, variant: Variant) -> None:
         self._key = translation_key(variant.game)
         self._library = _stored(self._key)
-        self._code = b""
+        self._rom, self._code = variant.rom, b""
         self._process: subprocess.Popen[bytes] | None = None
-        self._waiter = threading.Thread(target=self._receive, args=[variant.rom], daemon=True)
+        self._waiter: threading.Thread | None = None
+        self._profile = NO_PROFILE
         self._is_due = not self._library
+
+    def extend(self, profile: np.ndarray) -> None:
+        """Translate again if play has reached new code, as it does in a game's later levels."""
+        if self._waiter and self._waiter.is_alive():
+            return
+        if stored := cache.read(f"{self._key}-profile"):
+            self._profile = np.maximum(
+                self._profile, np.frombuffer(stored, np.uint16).reshape(2, -1)
+            )
+        if ((profile[0] > 0) & (self._profile[0] == 0)).any():
+            self._profile, self._is_due = np.maximum(self._profile, profile), True
 
     def _start(self) -> None:
         self._is_due = False
@@ -88,15 +106,18 @@ class Translation:
                 stderr=subprocess.DEVNULL,
                 env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             )
+            self._waiter = threading.Thread(target=self._receive, daemon=True)
             self._waiter.start()
 
-    def _receive(self, rom: bytes) -> None:
+    def _receive(self) -> None:
         assert self._process
-        output, _ = self._process.communicate(rom)
+        output, _ = self._process.communicate(self._profile.tobytes() + self._rom)
         # The key shows that the other process ran the same source, which may have been edited.
         _, found, code = output.partition(self._key.encode())
         if found and self._process.returncode == 0:
             cache.write(self._key, code)
+            if self._profile.any():
+                cache.write(f"{self._key}-profile", self._profile.tobytes())
             self._code = code
 
     def address(self) -> int:
@@ -104,17 +125,19 @@ class Translation:
         if self._is_due and (not self._compiler or self._compiler.returncode is not None):
             self._start()
         if self._code:
-            self._library, self._code = _LOADED.setdefault(self._key, Library(self._code)), b""
+            _REPLACED.append(_LOADED.get(self._key))
+            self._library = _LOADED[self._key] = Library(self._code)
+            self._code = b""
         return self._library.address("translated") if self._library else 0
 
     def wait(self) -> None:
         if self._is_due:
             self._start()
-        if self._process:
+        if self._waiter:
             self._waiter.join()
 
     def close(self) -> None:
         self._is_due = False
-        if self._process:
+        if self._process and self._waiter:
             self._process.kill()
             self._waiter.join()

@@ -49,6 +49,12 @@ class Workspace:
         self.canvases = canvases.reshape(-1, beam.HEIGHT, WIDTH)
         self._interpreter = libraries.interpreter()
 
+    @property
+    def profile(self) -> np.ndarray:
+        """What the interpreter has noted for the translator: its landings, and its hints."""
+        run = self.fields["run"]
+        return np.stack([run["landings"], run["hints"]])
+
     def twin(self) -> "Workspace":
         twin = Workspace(self.variant)
         twin.memory[:] = self.memory

@@ -132,8 +132,11 @@ def translated_frame() -> bool:
     long, so in such a frame this gives False, and leaves the console in no state to go on."""
     _begin()
     while bus.cycles < tia.OVERLONG and not tia.tia.frame_over:
+        started = bus.cycles
         call(run.translated)
         if not tia.tia.frame_over:
+            if bus.cycles != started:  # the translation has led to code that it lacks
+                _note_landing()
             _interpret()
     if bus.cycles >= tia.OVERLONG:
         return False
