@@ -71,10 +71,10 @@ def ours(game: str, minutes: float, seed: int, flags: list[str]) -> dict:
 def theirs(game: str, minutes: float, seed: int) -> dict:
     from stable_baselines3 import SAC
 
-    from benchmarks.any_game.peer import Deadline
+    from benchmarks.any_game.peer import learn_for
 
     start, model = time.perf_counter(), SAC("MlpPolicy", game, seed=seed, device="cpu")
-    model.learn(10**9, Deadline(60 * minutes))
+    learn_for(model, 60 * minutes)
     found = {"steps": model.num_timesteps, "seconds": time.perf_counter() - start}
     return found | score(
         gymnasium.make(game), lambda obs: model.predict(obs, deterministic=True)[0]

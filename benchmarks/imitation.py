@@ -3,6 +3,7 @@
 import argparse
 import json
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -71,8 +72,8 @@ def _from_shuffled(bench: Bench, log: Path) -> Path:
 
     replay, run = loading.replay, bench.folder / "shuffled"
     if not run.exists():
-        loading.replay = shuffled
-        playfield.train(bench.game, "clone", demos=[log], seed=bench.given.seed, out=run)
+        with mock.patch.object(loading, "replay", shuffled):
+            playfield.train(bench.game, "clone", demos=[log], seed=bench.given.seed, out=run)
     return run
 
 

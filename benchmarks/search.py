@@ -134,10 +134,11 @@ def against_the_bot(run: Path, arguments: argparse.Namespace) -> dict:
 
 
 def against_ppo(run: Path, arguments: argparse.Namespace) -> dict:
-    with measure.train(
-        arguments.game, "--algo", "ppo", "--seed", 0, "--minutes", arguments.minutes
-    ) as rival:
-        return _record(arguments.game, run, rival.run, arguments.games)
+    if not (rival := run / "rival").exists():
+        words = arguments.game, "--algo", "ppo", "--seed", 0, "--minutes", arguments.minutes
+        with measure.train(*words, keep=rival):
+            pass
+    return _record(arguments.game, run, rival, arguments.games)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,15 @@
 """The games outside Playfield: alone, and under Stable-Baselines3's PPO with default settings."""
 
 import time
+from contextlib import suppress
 
 import gymnasium
 import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3 import PPO
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.base_class import BaseAlgorithm
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 
 def bare_speed(env: gymnasium.Env, seconds: float = 2.0) -> float:
@@ -23,13 +25,18 @@ def bare_speed(env: gymnasium.Env, seconds: float = 2.0) -> float:
     return steps / elapsed
 
 
-class Deadline(BaseCallback):
-    def __init__(self, seconds: float) -> None:
-        super().__init__()
-        self._end = time.perf_counter() + seconds
+def learn_for(model: BaseAlgorithm, seconds: float) -> BaseAlgorithm:
+    """It is stopped after a gradient step too, as one update on pictures can take many minutes."""
+    end = time.perf_counter() + seconds
 
-    def _on_step(self) -> bool:
-        return time.perf_counter() < self._end
+    def check_time(*_: object) -> bool:
+        if time.perf_counter() > end:
+            raise TimeoutError
+        return True
+
+    with register_optimizer_step_post_hook(check_time), suppress(TimeoutError):
+        model.learn(10**9, check_time)
+    return model
 
 
 def _learnable(env: gymnasium.Env) -> gymnasium.Env:
@@ -46,7 +53,7 @@ def ppo(env: gymnasium.Env, seconds: float, games: int, metric: str, threads: in
     torch.set_num_threads(threads)
     env = _learnable(env)
     policy = "MultiInputPolicy" if isinstance(env.observation_space, spaces.Dict) else "MlpPolicy"
-    model = PPO(policy, env, seed=0, device="cpu").learn(10**9, Deadline(seconds))
+    model = learn_for(PPO(policy, env, seed=0, device="cpu"), seconds)
 
     def play(seed: int, greedy: bool) -> float:
         (obs, info), score = env.reset(seed=seed), 0.0

@@ -111,6 +111,15 @@ def test_copies_and_rollouts_shrink_to_a_small_budget_but_never_the_users_own(re
     assert batch(steps=1000, algo={"rollout": 100}) == (8, 100)
 
 
+def test_alphazero_plays_fewer_games_at_once_where_few_would_end(resolved):
+    def sizes(**options):
+        config = resolved("openspiel:hex(board_size=5)", algo={"name": "alphazero"}, **options)
+        return config.game_config.settings.vector.copies, config.algo_settings.reuse
+
+    assert (sizes(steps=10**6), sizes(steps=40_000)) == ((256, 4), (32, 12))
+    assert (sizes(minutes=10), sizes(minutes=3, seconds=3e-4)) == ((256, 4), (16, 12))
+
+
 def test_the_default_budget_gives_way_to_the_clock_and_is_recorded(monkeypatch):
     monkeypatch.setattr(session, "cap_budget", lambda _, steps, minutes: min(steps, 300))
     run = quick_train(probes.Counter, None)

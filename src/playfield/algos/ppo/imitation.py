@@ -29,6 +29,7 @@ class Imitation(Checkpointed):
         self._rng = self.remember("random", np.random.default_rng(context.seed + 1))
         self.updates = 0
         self.remember_numbers("updates")
+        self._last_loss = torch.zeros(())
 
     @property
     def is_cloning(self) -> bool:
@@ -50,9 +51,13 @@ class Imitation(Checkpointed):
         return done >= _VALUE_ONLY
 
     def add_to(self, loss: Tensor, done: float) -> Tensor:
-        return (
-            torch.add(loss, self._loss(), alpha=weight) if (weight := self.weight(done)) else loss
-        )
+        if not (weight := self.weight(done)):
+            return loss
+        self._last_loss = (cloning := self._loss()).detach()
+        return torch.add(loss, cloning, alpha=weight)
+
+    def metrics(self, done: float) -> dict[str, float]:
+        return {"cloning_loss": float(self._last_loss)} if self.weight(done) else {}
 
     def _loss(self) -> Tensor:
         size = max(1, self._settings.minibatch // (1 if self.is_cloning else 2))

@@ -108,7 +108,8 @@ class PPO(Checkpointed):
         each = torch.stack([policy_loss, value_loss, entropy, change - log_ratio, clipped])
         means = each.mean(dim=1).tolist()
         explained = 1 - (returns - rollout.value).var() / max(returns.var(), 1e-12)
-        return dict(zip(_METRICS, (*means, float(explained)), strict=True))
+        metrics = dict(zip(_METRICS, (*means, float(explained)), strict=True))
+        return metrics | (self._imitation.metrics(done) if self._imitation else {})
 
     def _estimate_advantages(self, rollout: Rollout) -> tuple[np.ndarray, np.ndarray]:
         """The standardised advantages, and the returns that the value function is to learn."""

@@ -51,9 +51,9 @@ class DemoStarts(Transform):
         if not len(copies := np.flatnonzero(chosen := which & (self._owed > 0))):
             return step
         where, near = self._random.uniform(2, chosen)[copies].T
-        first, beyond = self._window()
-        ends = np.where(near < _SHARE_IN_WINDOW, beyond, len(self._way))
-        self._point[copies] = points = (first + where * (ends - first)).astype(int)
+        spans = np.where(near[:, None] < _SHARE_IN_WINDOW, self._window(), (0, len(self._way)))
+        first, beyond = spans.T
+        self._point[copies] = points = (first + where * (beyond - first)).astype(int)
         # The new game keeps its own sticky actions, and whatever else the recording did not have.
         own, recorded = self.inner.save(copies), take_rows(self._snapshots, points)
         shared = own.keys() & recorded.keys()
@@ -73,7 +73,8 @@ class DemoStarts(Transform):
         is_behind = self._earned < self._gains[due] - self._gains[first] - 1e-9
         cut = is_behind | (due == last) | step.extras["life_lost"]
         step.truncated[following & cut & ~step.ended] = True
-        if (over := following & step.ended & (point < self._window()[1])).any():
+        front, beyond = self._window()
+        if (over := following & step.ended & (front <= point) & (point < beyond)).any():
             finished = step.terminated[:, 0] & (step.extras["score"] >= self._total[point])
             worth = np.where((self._earned > 0) | finished, 1, 1 / _FAILURES_A_SUCCESS)
             self._front[:] = max(0, self._front[0] - worth[over].sum() / _SUCCESSES_TO_THE_START)

@@ -4,7 +4,6 @@
 """
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,6 @@ from playfield.games.config import GameInfo
 from playfield.games.transforms.readings import as_grid, can_read, code_range, grid_axes
 from playfield.games.transforms.view import View
 from playfield.nets.settings import TorsoSettings
-from playfield.runs.config.config import Config
 
 PRESET = "general"
 KINDS = ("list", "table", "grid", "image")
@@ -28,10 +26,6 @@ DEFAULT_MINUTES = 3.5
 
 _SIDES_OF_A_GRID = range(4, 41)
 _MOST_CODES, _MOST_ACTIONS = 16, 64
-# Roughly what learning adds to a step, in seconds. It only decides how many copies play.
-_LEARNING_SECONDS = {"list": 1e-5, "table": 1e-5, "grid": 6e-5, "image": 6e-4}
-_FEWEST_UPDATES, _FEWEST_COPIES, _SHORTEST_ROLLOUT = 150, 8, 32
-_LARGEST_ROLLOUT_BYTES = 100_000_000
 
 
 def look_up_defaults(name: object) -> str:
@@ -126,42 +120,3 @@ def is_countable(view: View, game_info: GameInfo) -> bool:
 
 def _is_float(part: Space[Any]) -> bool:
     return np.dtype(part.dtype).kind == "f"
-
-
-def is_general(config: Config, key: str) -> bool:
-    return config.origins.get(key, "").startswith(f"preset {PRESET}")
-
-
-def shrink_to_budget(config: Config, game_info: GameInfo) -> Config:
-    """A small budget gets fewer copies and shorter rollouts, so that it still has many updates."""
-    settings, run = config.game_config.settings, config.run
-    learner: Any = config.algo_settings
-    if not is_general(config, "game.copies") or not hasattr(learner, "rollout"):
-        return config
-    seconds = game_info.step_seconds * settings.rules.frame_skip
-    seconds += _LEARNING_SECONDS[run.defaults.partition("-")[2]]
-    steps: float = run.steps or (run.emulator_frames or 0) / settings.rules.frame_skip
-    steps = steps or 100 * (run.episodes or math.inf)
-    if run.budget is None or config.fits_default_minutes:
-        steps = min(steps, 60 * (run.minutes or DEFAULT_MINUTES) * 2 / seconds)  # on two cores
-    row = sum(x.nbytes for x in View(settings.view, game_info.spec).start(1).values())
-    most = min(steps / _FEWEST_UPDATES, _LARGEST_ROLLOUT_BYTES / row)
-    copies, rollout, minibatch = settings.vector.copies, learner.rollout, learner.minibatch
-    while copies * rollout > most and copies > _FEWEST_COPIES:
-        copies //= 2
-    if not game_info.spec.independent:
-        copies = game_info.spec.copies
-    while (
-        copies * rollout > most
-        and rollout > _SHORTEST_ROLLOUT
-        and is_general(config, "algo.rollout")
-    ):
-        rollout //= 2
-    if is_general(config, "algo.minibatch") and hasattr(learner, "epochs"):
-        minibatch = min(minibatch, max(64, copies * rollout // 4))
-    settings = replace(settings, vector=replace(settings.vector, copies=copies))
-    return replace(
-        config,
-        game_config=replace(config.game_config, settings=settings),
-        algo_settings=replace(learner, rollout=rollout, minibatch=minibatch),
-    )

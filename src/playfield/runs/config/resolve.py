@@ -31,6 +31,7 @@ from playfield.runs.config.config import CODE_KEYS, Config
 from playfield.runs.config.default_learner import default_learner
 from playfield.runs.config.init_settings import inherited
 from playfield.runs.config.settings import BUDGETS, RunSettings
+from playfield.runs.config.small_budgets import shrink_to_budget
 from playfield.runs.config.sources import ConfigSource, merge, read_config
 from playfield.runs.config.unused import refuse_unused, unused_settings
 from playfield.runs.config.usual_names import suggesting_our_names
@@ -131,9 +132,7 @@ class _Resolver:
         self._choose_defaults(game_info, own_network)
         self._inherit(spec)  # again, as the learner may have changed
         self._game_tags |= _tags(self.build(), game_info) | _budget_tags(given.run)
-        config = general.shrink_to_budget(
-            _with_readings(self.build(final=True), game_info), game_info
-        )
+        config = shrink_to_budget(_with_readings(self.build(final=True), game_info), game_info)
         refuse_unused(
             self._asked(), config.game_config.settings, self.algo, config.algo_settings, spec.seats
         )
