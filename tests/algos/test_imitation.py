@@ -115,8 +115,9 @@ def test_a_clones_budget_is_its_own_whatever_the_game(cli):
 
 def test_games_that_start_along_a_demonstration_teach_and_are_never_scored(record):
     settings = {"clone_updates": 0, "clone_weight": 0, "rollout": 16}
-    run = train(LOCK, "ppo", 20_000, {"demo_starts": 0.9}, settings, demos=record())
+    run = train(LOCK, "ppo", 20_000, {"demo_starts": 0.8, "copies": 8}, settings, demos=record())
     assert score(run) == 1
+    assert {row["copy"] for row in rows(run / "episodes.csv")} == {"0", "1"}
     assert all(row["length"] == "12" for row in rows(run / "episodes.csv") if float(row["score"]))
 
 

@@ -76,10 +76,12 @@ class Archive:
         self.slots = {key: slot for slot, key in enumerate(self.key[:count].tolist())}
 
     def choose(self, count: int, greed: float, rng: np.random.Generator) -> np.ndarray:
-        """Rarely visited cells are likelier. A share `greed` are drawn among the best scores."""
+        """Rarely visited cells are likelier. A share of up to `greed` are drawn among the best
+        scores, and fewer as those wear out, since they may be a dead end."""
         weight, score = (1.0 + self.visits[: len(self)]) ** -0.5, self.score[: len(self)]
         rank = min(len(score), _FEWEST_AMONG_THE_BEST)
-        among_best = weight * (score >= np.partition(score, -rank)[-rank])
+        is_best = score >= np.partition(score, -rank)[-rank]
+        among_best, greed = weight * is_best, greed * min(1, weight[is_best].mean() / weight.mean())
         chance = greed * among_best / among_best.sum() + (1 - greed) * weight / weight.sum()
         return rng.choice(len(self), count, p=chance)
 

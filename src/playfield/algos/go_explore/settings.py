@@ -21,7 +21,7 @@ class GoExploreSettings:
         10, "Cells are not kept from this many steps before a life is lost.", 0, 10**5
     )
     greed: float = setting(
-        0.5, "The share of the rollouts that start from cells with the best scores.", 0, 1
+        0.5, "The largest share of the rollouts that start from cells with the best scores.", 0, 1
     )
 
     def threads(self, cores: int, images: bool) -> int:

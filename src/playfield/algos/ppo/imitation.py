@@ -14,6 +14,7 @@ from playfield.core.checkpointed import Checkpointed
 from playfield.nets.actor_critic import ActorCritic
 
 _UPDATES_AN_ADVANCE = 50
+_MOST_PASSES, _FEWEST_UPDATES = 100, 300
 _VALUE_ONLY = 0.05
 """The share of the budget in which advantages are ignored. A random value function's are noise."""
 
@@ -27,17 +28,18 @@ class Imitation(Checkpointed):
         self._demos = store_demos(context.demos, context, spec, context.view.actions.unscaled)
         observe_demos(network, self._demos)
         self._rng = self.remember("random", np.random.default_rng(context.seed + 1))
-        self.updates = 0
+        enough = max(_FEWEST_UPDATES, _MOST_PASSES * context.demos.steps // settings.minibatch)
+        self._total, self.updates = min(settings.clone_updates, enough), 0
         self.remember_numbers("updates")
         self._last_loss = torch.zeros(())
 
     @property
     def is_cloning(self) -> bool:
-        return self.updates < self._settings.clone_updates
+        return self.updates < self._total
 
     def clone(self, optimiser: Optimiser) -> dict[str, float]:
         """The next few gradient steps of the cloning that comes before any play."""
-        total = self._settings.clone_updates
+        total = self._total
         for _ in range(min(_UPDATES_AN_ADVANCE, total - self.updates)):
             optimiser.step(loss := self._loss(), self._settings.lr * (1 - self.updates / total))
             self.updates += 1

@@ -80,7 +80,10 @@ class PPOSettings(OptimSettings, NetworkSettings):
         1.0, "When the saved agent samples, less than 1 favours its likelier actions.", 0.001, 1000
     )
     clone_updates: int = setting(
-        2000, "With --demos, gradient steps of behaviour cloning before it plays.", 0, 10**9
+        2000,
+        "With --demos, gradient steps of cloning before it plays. Short recordings get fewer.",
+        0,
+        10**9,
     )
     clone_weight: float = setting(
         0.2, "With --demos, the weight of the cloning loss as it begins to play.", 0, 1000

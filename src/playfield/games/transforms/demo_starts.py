@@ -12,16 +12,18 @@ from playfield.games.transforms.base import Transform
 _WINDOW, _SHARE_IN_WINDOW = 0.05, 0.5
 _SUCCESSES_TO_THE_START, _FAILURES_A_SUCCESS = 1000, 20
 """Failures count a little too, so that one hard place cannot stop it for good."""
-_GRACE_STEPS, _SLOWER = 50, 2
+_GRACE_STEPS, _SLOWER = 30, 1.25
 
 
 class DemoStarts(Transform):
     """Such a game is cut off when it falls behind its demonstration, and is never scored."""
 
     def __init__(self, inner: Game, demos: Demonstrations, share: float, seed: int) -> None:
-        """They get `share` of each copy's steps."""
+        """They get `share` of the steps."""
         super().__init__(inner)
-        copies, self._share = self.spec.copies, share
+        copies = self.spec.copies
+        # All copies but one play only one kind of game, as a real game may go on for ever.
+        self._share = (share * copies - np.arange(copies)[::-1]).clip(0, 1)
         gains, points, first = [], [], 0
         for game in demos.games:
             reward, steps = game.reward.sum(axis=1), len(game.actions)
@@ -48,7 +50,8 @@ class DemoStarts(Transform):
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
         step = self.inner.reset(which, seeds, levels)
         self._point[which], self._played[which], self._earned[which] = -1, 0, 0
-        if not len(copies := np.flatnonzero(chosen := which & (self._owed > 0))):
+        chosen = which & ((self._owed > 0) | (self._share == 1))
+        if not len(copies := np.flatnonzero(chosen)):
             return step
         where, near = self._random.uniform(2, chosen)[copies].T
         spans = np.where(near[:, None] < _SHARE_IN_WINDOW, self._window(), (0, len(self._way)))
@@ -69,9 +72,13 @@ class DemoStarts(Transform):
         self._played += step.moved
         self._earned += step.extras["raw_reward"].clip(0)
         first, last = self._first[point], self._last[point]
-        due = np.minimum(first + (self._played - _GRACE_STEPS).clip(0) // _SLOWER, last)
+        due = np.minimum(
+            first + ((self._played - _GRACE_STEPS).clip(0) / _SLOWER).astype(int), last
+        )
         is_behind = self._earned < self._gains[due] - self._gains[first] - 1e-9
-        cut = is_behind | (due == last) | step.extras["life_lost"]
+        # If the value beyond still counted, waiting would be safer than trying.
+        step.terminated[following & is_behind & ~step.ended] = True
+        cut = (due == last) | step.extras["life_lost"]
         step.truncated[following & cut & ~step.ended] = True
         front, beyond = self._window()
         if (over := following & step.ended & (front <= point) & (point < beyond)).any():

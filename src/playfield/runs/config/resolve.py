@@ -282,6 +282,7 @@ def _tags(config: Config, game_info: GameInfo) -> set[str]:
         "goals": not why_no_hindsight(config.game_config, game_info),
         "gpu": config.device != "cpu",
         "demos": bool(config.run.demos),
+        "demo-starts": config.game_config.settings.wrappers.demo_starts > 0,
         "teacher": bool(config.run.teacher),
         "pad": bool(game_info.spec.buttons),
         "self-play": game_info.spec.seats > 1

@@ -19,7 +19,7 @@ from playfield.runs.config.sources import ConfigSource
 
 TAGS = (
     *("pictures", "numbers", "continuous", "memory", "pad", "alone", "self-play"),
-    *("goals", "demos", "teacher", "long", "very-long", "gpu"),
+    *("goals", "demos", "demo-starts", "teacher", "long", "very-long", "gpu"),
     *("quick", "medium", "slow", "list", "table", "grid", "image", "countable"),
 )
 """`alone` is one copy, or two servers. `long` is a budget of 2 million steps or 4 minutes, and
