@@ -20,4 +20,4 @@ def cell(ram):
     """
     ram = ram.tolist()
     left = [ram[CONTENTS + r // 2] >> (0 if r % 2 else 4) & 15 for r in ROOMS_WITH_KEYS_OR_DOORS]
-    return ram[LEVEL], ram[ROOM], ram[ITEMS] & KEYS, ram[X] // 16, ram[Y] // 16, *left
+    return ram[LEVEL], ram[ROOM], ram[ITEMS] & KEYS, ram[X] // 8, ram[Y] // 8, *left

@@ -158,6 +158,35 @@ def test_hindsight_gives_the_reward_and_the_end_of_the_new_goal_and_resumes(monk
     assert_same_runs(whole, broken)
 
 
+def test_hindsight_favours_the_steps_that_change_the_achieved_goal(monkeypatch):
+    class Block(gymnasium.Env):
+        """It is knocked once in each game."""
+
+        names = ("observation", "achieved_goal", "desired_goal")
+        observation_space = spaces.Dict(dict.fromkeys(names, spaces.Box(0, 99, (1,))))
+        action_space = spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            self.t = -1
+            return self.step(0)[0], {}
+
+        def step(self, action):
+            self.t += 1
+            obs = np.float32([[self.t], [self.t >= 30], [2]])
+            return dict(zip(self.names, obs, strict=True)), -1.0, False, self.t == 60, {}
+
+        def compute_reward(self, achieved, desired, info):
+            return -1.0 * (achieved != desired)[..., 0]
+
+    drawn = []
+    monkeypatch.setattr(Hindsight, "relabel", lambda _, sample, *rest: drawn.append(sample))
+    train(Block, 2000, "dqn")
+    steps, weights = drawn[-1].next_obs.obs["observation"][:, 0], drawn[-1].probability
+    assert (weights[steps == 30] > 10).all()
+    assert (weights[steps < 15] == 1).all()
+    assert (abs(steps - 30) < 12).mean() > 0.8
+
+
 @pytest.mark.slow
 def test_hindsight_finds_goals_that_plain_replay_does_not():
     successes = []

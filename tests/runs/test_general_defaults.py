@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import replace
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from gymnasium import spaces
 
 import playfield
+from playfield.algos.common.returns import Horizon
 from playfield.games import build
 from playfield.runs import session
 from playfield.runs.config import resolve
@@ -169,3 +171,16 @@ def test_novelty_is_paid_once_a_game_and_only_until_rewards_come():
         way = [place**2 % 3 for place in range(12)]
         assert rewards(game, way[2:]) == [1] * 10
         assert rewards(game, way[:3]) == [0] * 3
+
+
+def test_a_slow_games_horizon_follows_its_length_unless_gamma_is_given(resolved):
+    def shortens(**algo):
+        return resolved(showing(box(4)), seconds=0.1, algo=algo).algo_settings.shorten_horizon
+
+    assert (shortens(), shortens(gamma=0.99)) == (True, False)
+    horizon, gammas = Horizon(2), []
+    for t in range(1, 91):
+        fresh = np.array([t % 10 == 0, t % 30 == 0])
+        horizon.observe([SimpleNamespace(moved=np.ones(2, bool), fresh=fresh)])
+        gammas.append(horizon.gamma)
+    assert (gammas[0], gammas[29], gammas[-1]) == pytest.approx((0.8, 0.9, 0.9))

@@ -16,7 +16,7 @@ from playfield.algos.common.network import AnyNetwork
 from playfield.algos.common.replay.buffer import ReplayBuffer, Sample, TransitionSpec
 from playfield.algos.common.replay.hindsight import Hindsight
 from playfield.algos.common.replay.settings import ReplaySettings
-from playfield.algos.common.returns import ReturnScale
+from playfield.algos.common.returns import Horizon, ReturnScale
 from playfield.algos.context import Context
 from playfield.core.errors import BadInputError
 from playfield.core.game import Step
@@ -80,6 +80,9 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
             "replay", ReplayBuffer(transitions, settings.buffer, context.copies)
         )
         self._store_first_observations()
+        self._horizon = None
+        if settings.shorten_horizon:
+            self._horizon = self.remember("horizon", Horizon(context.copies))
         self._hindsight, self._transitions = None, transitions
         self._demos: ReplayBuffer | None = None
         if settings.hindsight:
@@ -112,6 +115,10 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
         observe_demos(self._network, self._demos)
 
     @property
+    def gamma(self) -> float:
+        return min(self._settings.gamma, self._horizon.gamma if self._horizon else 1)
+
+    @property
     def is_warming_up(self) -> bool:
         return self.steps < self._settings.learn_after
 
@@ -138,14 +145,17 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
             watch.lap("game")
         metrics = learning.result() if learning else {}
         watch.skip()
-        for move in moves:
-            self.replay.add(*move)
+        places = np.concatenate([self.replay.add(*move) for move in moves])
+        if self._hindsight:
+            self._hindsight.favour_changes(self.replay, places)
         steps = [step for _, step, _ in moves]
         seen = [first_seat(step.obs) for step in steps]
         stacked = {name: np.stack([x[name] for x in seen]) for name in seen[0]}
         if self._hindsight:  # whose goals are mostly those that were achieved
             stacked[DESIRED] = np.concatenate([stacked[DESIRED], stacked[ACHIEVED]])
         self._network.inputs.observe(stacked)
+        if self._horizon:
+            self._horizon.observe(steps)
         observe(steps)
         watch.lap("act")
         self.steps += runner.steps
@@ -171,9 +181,9 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
     def _from(
         self, buffer: ReplayBuffer, size: int, steps: int, rng: np.random.Generator
     ) -> Sample:
-        sample = buffer.sample(size, steps, self._settings.gamma, rng)
+        sample = buffer.sample(size, steps, self.gamma, rng)
         if self._hindsight:
-            self._hindsight.relabel(sample, buffer, rng)
+            self._hindsight.relabel(sample, buffer, self.gamma, rng)
         return sample
 
     def restore(self, state: Tree) -> str | None:

@@ -68,12 +68,12 @@ class ReturnScale(Checkpointed):
 
     def __init__(self, copies: int, gamma: float) -> None:
         super().__init__()
-        self._gamma, self._sum, self.largest = gamma, self.remember("sum", np.zeros(copies)), 0.0
+        self.gamma, self._sum, self.largest = gamma, self.remember("sum", np.zeros(copies)), 0.0
         self.remember_numbers("largest")
 
     def __call__(self, reward: np.ndarray, terminated: np.ndarray) -> float:
         """The sums run on past a time limit, as values do."""
-        sums = _discounted_sums(self._sum, reward, terminated, self._gamma)
+        sums = _discounted_sums(self._sum, reward, terminated, self.gamma)
         self.largest = max(self.largest, float(abs(sums).max()))
         return self.unit
 
@@ -84,6 +84,28 @@ class ReturnScale(Checkpointed):
     @property
     def unit(self) -> float:
         return self.largest / self._LARGEST or 1.0
+
+
+class Horizon(Checkpointed):
+    """A discount that looks about a third of the longest game so far ahead. Looking further than
+    games go adds only noise, which a learner with few steps cannot average away."""
+
+    _SHARE, _SHORTEST = 1 / 3, 5
+
+    def __init__(self, copies: int) -> None:
+        super().__init__()
+        self._length, self.longest = self.remember("length", np.zeros(copies, np.int64)), 0
+        self.remember_numbers("longest")
+
+    def observe(self, steps: Sequence[Step]) -> None:
+        for step in steps:
+            self._length += step.moved
+            self.longest = max(self.longest, int(self._length.max()))
+            self._length[step.fresh] = 0
+
+    @property
+    def gamma(self) -> float:
+        return 1 - 1 / max(self._SHORTEST, self._SHARE * self.longest)
 
 
 class RewardNormaliser(Checkpointed):

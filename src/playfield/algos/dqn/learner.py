@@ -113,6 +113,7 @@ class QLearning(Checkpointed, Generic[Values]):
 
     def _observe(self, steps: list[Step]) -> None:
         if self._normalise and isinstance(self._network, QNetwork):
+            self._return_scale.gamma = self._loop.gamma
             self._network.unit.fill_(self._return_scale.observe(steps))
 
     def policy(self) -> QPolicy:

@@ -163,6 +163,8 @@ class _Resolver:
         given.run["defaults"] = name
         self._presets.append(general.PRESET)
         self._game_tags = set(name.split("-"))
+        if "gamma" in given.algo and hasattr(ALGOS[self.algo].settings, "shorten_horizon"):
+            given.algo.setdefault("shorten_horizon", False)
         if general.is_countable(view, game_info):
             self._game_tags.add("countable")
         if not settings.view.read and not self._is_own_learner:

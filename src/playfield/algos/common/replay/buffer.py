@@ -128,8 +128,8 @@ class ReplayBuffer:
         """Store the first observation of a game in the marked copies."""
         self._append(obs, legal, {"previous": np.full(len(which), -1)}, which, 0.0)
 
-    def add(self, action: np.ndarray, step: Step, memory: np.ndarray) -> None:
-        """`memory` is the network's after it chose `action`."""
+    def add(self, action: np.ndarray, step: Step, memory: np.ndarray) -> np.ndarray:
+        """`memory` is the network's after it chose `action`. Gives the places of the moves."""
         move = {
             "previous": self._heads.copy(),
             "action": action,
@@ -138,10 +138,12 @@ class ReplayBuffer:
             "memory": memory,
         }
         self._append(*final_observation(step), move, step.moved, self._top_priority)
-        self._following[move["previous"][step.moved] % self._ring.size] = self._heads[step.moved]
+        numbers = self._heads[step.moved]
+        self._following[move["previous"][step.moved] % self._ring.size] = numbers
         if step.fresh.any():
             legal = None if step.legal is None else step.legal[:, 0]
             self.begin(first_seat(step.obs), legal, step.fresh)
+        return np.asarray(numbers % self._ring.size)
 
     def _append(
         self,
@@ -197,6 +199,15 @@ class ReplayBuffer:
     def later(self, places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """For each place, any one from there to the end of its game."""
         return np.asarray(nstep.later(self._following, places, rng.random(len(places))))
+
+    def earlier(self, places: np.ndarray, length: int) -> np.ndarray:
+        """[B, length], oldest first. A game's first place stands in for those before it."""
+        return np.asarray(nstep.trails(self._columns["previous"], places, length)[0])
+
+    def favour(self, places: np.ndarray, times: float) -> None:
+        """Draw the moves among these that many times as often as others."""
+        moves = np.unique(places[self._tree[self._ring.size + places] > 0])
+        set_leaves(self._tree, moves, np.full(len(moves), times))
 
     def _states(self, places: np.ndarray) -> States:
         spec, previous = self._spec, self._columns["previous"]

@@ -16,19 +16,34 @@ from playfield.games.gym.goals import ACHIEVED, DESIRED, GoalRewards
 from playfield.games.pool.group import WorkerGroup
 from playfield.games.transforms.relabelling import why_no_hindsight
 
+_STEPS_OF_A_CHANGE, _PRIORITY_OF_A_CHANGE = 12, 20.0
+
 
 class Hindsight(Checkpointed):
     def __init__(self, settings: ReplaySettings, context: Context, held: ExitStack) -> None:
         super().__init__()
         if reason := why_no_hindsight(context.game_config, context.game_info):
             raise BadInputError(f"Set --algo.hindsight to 0: {reason}.")
-        self._share, self._gamma, self._view = settings.hindsight, settings.gamma, context.view
+        self._share, self._view = settings.hindsight, context.view
+        self._has_priorities = getattr(settings, "prioritised", False)
         self._rewards = _reward_function(context, held)
         self.ends_at_goal = False
         """Whether the game has been seen to end as its goal was reached."""
         self.remember_numbers("ends_at_goal")
 
-    def relabel(self, sample: Sample, replay: ReplayBuffer, rng: np.random.Generator) -> None:
+    def favour_changes(self, replay: ReplayBuffer, places: np.ndarray) -> None:
+        """Replay more often the steps in which another goal came to be achieved, much as Zhao and
+        Tresp (2018) do. A block that is never touched is at any goal that hindsight gives it."""
+        if self._has_priorities or not len(places):
+            return
+        trails = replay.earlier(places, _STEPS_OF_A_CHANGE)
+        before, now = (self._decoded(replay.frames(ACHIEVED, trails[:, t])) for t in (0, -1))
+        rewards = self._rewards(np.concatenate([before, now]), np.concatenate([now, now]))
+        replay.favour(trails[np.not_equal(*rewards.reshape(2, -1))], _PRIORITY_OF_A_CHANGE)
+
+    def relabel(
+        self, sample: Sample, replay: ReplayBuffer, gamma: float, rng: np.random.Generator
+    ) -> None:
         """Changes a share of the rows of a sample of single steps, in place."""
         rows = np.flatnonzero(rng.random(len(sample.indices)) < self._share)
         if not len(rows):
@@ -47,7 +62,7 @@ class Hindsight(Checkpointed):
         ended_at_goal = (sample.discount[rows] == 0) & (before >= at_goal)
         self.ends_at_goal |= bool(ended_at_goal.any())
         if self.ends_at_goal:
-            sample.discount[rows[ended_at_goal]] = self._gamma
+            sample.discount[rows[ended_at_goal]] = gamma
             sample.discount[rows[after >= at_goal]] = 0
         for states in (sample.obs, sample.next_obs):
             # By steps of a sequence, rows, and frames of a stack.

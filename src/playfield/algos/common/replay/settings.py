@@ -36,6 +36,11 @@ class ReplaySettings(OptimSettings):
     demo_share: float = setting(
         0.25, "With --demos, the share of each minibatch that is drawn from them.", 0.01, 0.9
     )
+    shorten_horizon: bool = setting(
+        False,
+        "While games are short, lower gamma to look a third of the longest one ahead. Giving gamma "
+        "turns this off.",
+    )
     hindsight: float = setting(
         0.0,
         "In a game with goals, the share of steps that are learned from as if a goal that was "
