@@ -133,6 +133,8 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
         and `observe` only once it is over, so that playing and learning can overlap."""
         settings, runner = self._settings, self.runner
         self._update_acting_network()
+        if self._hindsight:
+            self._hindsight.done = done
         due = int((self.steps - settings.learn_after) / settings.update_every) - self.updates
         learning = None
         if due > 0 and not self.replay.is_empty:

@@ -17,6 +17,7 @@ from playfield.games.pool.group import WorkerGroup
 from playfield.games.transforms.relabelling import why_no_hindsight
 
 _STEPS_OF_A_CHANGE, _PRIORITY_OF_A_CHANGE = 12, 20.0
+_LEAST_CHANGE, _BONUS_UNTIL = 1e-3, 0.5
 
 
 class Hindsight(Checkpointed):
@@ -27,6 +28,7 @@ class Hindsight(Checkpointed):
         self._share, self._view = settings.hindsight, context.view
         self._has_priorities = getattr(settings, "prioritised", False)
         self._rewards = _reward_function(context, held)
+        self._change_bonus, self.done = settings.change_bonus, 0.0
         self.ends_at_goal = False
         """Whether the game has been seen to end as its goal was reached."""
         self.remember_numbers("ends_at_goal")
@@ -58,7 +60,8 @@ class Hindsight(Checkpointed):
         (before, after), at_goal = rewards[:-1].reshape(2, -1), rewards[-1]
         # As a difference, so that a cost of acting or a bonus stays in the reward.
         sample.reward[rows, 0] += after - before
-        sample.reward_size[rows] = abs(sample.reward[rows])
+        sample.reward[:, 0] += self._bonus(sample, replay) * abs(at_goal - before).mean()
+        sample.reward_size[:] = abs(sample.reward)
         ended_at_goal = (sample.discount[rows] == 0) & (before >= at_goal)
         self.ends_at_goal |= bool(ended_at_goal.any())
         if self.ends_at_goal:
@@ -68,6 +71,15 @@ class Hindsight(Checkpointed):
             # By steps of a sequence, rows, and frames of a stack.
             shape = len(states.fresh), len(sample.indices), -1, goals.shape[1]
             states.obs[DESIRED].reshape(shape)[:, rows] = goals[:, None]
+
+    def _bonus(self, sample: Sample, replay: ReplayBuffer) -> np.ndarray:
+        """For changing the achieved goal, while that is rare. Random play seldom touches a block,
+        and one that is never touched is at any goal that hindsight gives it."""
+        goals = replay.frames(ACHIEVED, replay.earlier(sample.indices, 2)).astype(np.float32)
+        change = abs(goals[:, 1] - goals[:, 0]).max(axis=1)
+        changed = change > _LEAST_CHANGE * goals[:, 1].std(axis=0).max()
+        left = max(0.0, 1 - self.done / _BONUS_UNTIL)
+        return np.asarray(changed * (1 - changed.mean()) * left * self._change_bonus)
 
     def _decoded(self, goals: np.ndarray) -> np.ndarray:
         """From the view's form to the game's own."""

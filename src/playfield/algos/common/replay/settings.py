@@ -49,6 +49,13 @@ class ReplaySettings(OptimSettings):
         1,
         usual="HerReplayBuffer, n_sampled_goal",
     )
+    change_bonus: float = setting(
+        1.0,
+        "With hindsight, early in the run, a rare step that changes the achieved goal earns this "
+        "many times what being at the goal does.",
+        0,
+        1000,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
