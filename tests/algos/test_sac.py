@@ -178,11 +178,21 @@ def test_hindsight_favours_the_steps_that_change_the_achieved_goal(monkeypatch):
         def compute_reward(self, achieved, desired, info):
             return -1.0 * (achieved != desired)[..., 0]
 
-    drawn = []
-    monkeypatch.setattr(Hindsight, "relabel", lambda _, sample, *rest: drawn.append(sample))
-    train(Block, 2000, "dqn")
-    steps, weights = drawn[-1].next_obs.obs["observation"][:, 0], drawn[-1].probability
-    assert (weights[steps == 30] > 10).all()
+    drawn, relabel = [], Hindsight.relabel
+
+    def note(hindsight, sample, *rest):
+        relabel(hindsight, sample, *rest)
+        steps, after = sample.next_obs.obs["observation"][:, 0], sample.next_obs.obs
+        plain = -1.0 * (after["achieved_goal"] != after["desired_goal"])[:, 0]
+        drawn.append((steps, sample.probability, sample.reward[:, 0] - plain))
+
+    monkeypatch.setattr(Hindsight, "relabel", note)
+    train(Block, 3000, "dqn", settings={"learn_after": 600})
+    steps, _, bonus = map(np.concatenate, zip(*drawn[:5], strict=True))
+    assert ((bonus > 0) == (steps == 30)).all()
+    assert 0.3 < bonus.max() < 1
+    steps, weights, bonus = drawn[-1]
+    assert not bonus.any()
     assert (weights[steps < 15] == 1).all()
     assert (abs(steps - 30) < 12).mean() > 0.8
 

@@ -286,6 +286,7 @@ def _tags(config: Config, game_info: GameInfo) -> set[str]:
         "demos": bool(config.run.demos),
         "demo-starts": config.game_config.settings.wrappers.demo_starts > 0,
         "teacher": bool(config.run.teacher),
+        "sticky": config.game_config.rules.sticky > 0,
         "pad": bool(game_info.spec.buttons),
         "self-play": game_info.spec.seats > 1
         and not (config.run.opponents or evolves or config.algo == "clone"),

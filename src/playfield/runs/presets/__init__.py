@@ -18,7 +18,7 @@ from playfield.core.errors import BadInputError, did_you_mean
 from playfield.runs.config.sources import ConfigSource
 
 TAGS = (
-    *("pictures", "numbers", "continuous", "memory", "pad", "alone", "self-play"),
+    *("pictures", "numbers", "continuous", "memory", "pad", "sticky", "alone", "self-play"),
     *("goals", "demos", "demo-starts", "teacher", "long", "very-long", "gpu"),
     *("quick", "medium", "slow", "list", "table", "grid", "image", "countable"),
 )
