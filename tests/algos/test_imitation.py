@@ -9,6 +9,7 @@ import pytest
 from gymnasium import spaces
 
 import playfield
+from playfield.games.transforms.demo_starts import _stage_bounds
 from tests import probes
 from tests.helpers import HERE, assert_same_runs, rows, weights
 
@@ -119,6 +120,11 @@ def test_games_that_start_along_a_demonstration_teach_and_are_never_scored(recor
     assert score(run) == 1
     assert {row["copy"] for row in rows(run / "episodes.csv")} == {"0", "1"}
     assert all(row["length"] == "12" for row in rows(run / "episodes.csv") if float(row["score"]))
+
+
+def test_stages_end_at_rewards_and_are_never_very_short():
+    assert _stage_bounds([]) == _stage_bounds([0.01, 1.0]) == [0, 1]
+    assert _stage_bounds([0.5, 0.2, 0.21, 0.99]) == [0, 0.2, 0.5, 1]
 
 
 def test_a_recording_that_no_longer_replays_is_refused_naming_the_game_and_step(record):

@@ -152,8 +152,8 @@ class TrainingWrappers:
     )
     demo_starts: float = setting(
         0.0,
-        "The share of the steps that go to games which start along one of the --demos, from its "
-        "end backwards. They are never scored.",
+        "The share of the steps that go to games which start along one of the --demos, from each "
+        "reward backwards. They are never scored.",
         0,
         0.95,
         usual="backward curriculum",

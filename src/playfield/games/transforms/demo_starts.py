@@ -1,5 +1,11 @@
 """A backward curriculum (Salimans and Chen 2018): games start from points along demonstrations,
-at first near their ends, and further back as the learner keeps up."""
+at first just before a reward, and further back as the learner keeps up.
+
+The demonstrations are cut at their rewards into stages, which are practised from first to last. A
+real game gains nothing from a late stage until it can get through the early ones.
+"""
+
+import math
 
 import numpy as np
 
@@ -9,8 +15,9 @@ from playfield.core.state import join_rows, take_rows
 from playfield.games.demonstrations import Demonstrations
 from playfield.games.transforms.base import Transform
 
-_WINDOW, _SHARE_IN_WINDOW = 0.05, 0.5
-_SUCCESSES_TO_THE_START, _FAILURES_A_SUCCESS = 1000, 20
+_SHORTEST_STAGE = 0.05
+_WINDOW_OF_A_STAGE, _SHARE_IN_WINDOW = 0.25, 0.5
+_SUCCESSES_A_STAGE, _FAILURES_A_SUCCESS = 300, 20
 """Failures count a little too, so that one hard place cannot stop it for good."""
 _GRACE_STEPS, _SLOWER = 30, 1.25
 
@@ -24,10 +31,11 @@ class DemoStarts(Transform):
         copies = self.spec.copies
         # All copies but one play only one kind of game, as a real game may go on for ever.
         self._share = (share * copies - np.arange(copies)[::-1]).clip(0, 1)
-        gains, points, first = [], [], 0
+        gains, points, rewarded, first = [], [], [], 0
         for game in demos.games:
             reward, steps = game.reward.sum(axis=1), len(game.actions)
             gains.append(np.append(0, reward.clip(0).cumsum()))
+            rewarded += ((np.flatnonzero(reward > 0) + 1) / steps).tolist()
             for t, snapshot in game.snapshots.items():
                 points.append((t / steps, first + t, first + steps, reward.sum(), snapshot))
             first += steps + 1
@@ -36,16 +44,23 @@ class DemoStarts(Transform):
         self._snapshots, self._gains = join_rows(snapshots), np.concatenate(gains)
         self._random = PerRowRng(derive(seed, "demonstration starts", copies))
         self.remember("random", self._random.counters)
-        self._front = self.remember("front", np.array([self._way[-1] - _WINDOW]))
+        self._bounds = np.unique(np.searchsorted(self._way, _stage_bounds(rewarded)))
+        self._progress = self.remember("progress", np.zeros(1))
+        """In stages."""
         self._point = self.remember("point", np.full(copies, -1))
         """Where each copy's game began, or -1 at the real start."""
         self._played = self.remember("played", np.zeros(copies, np.int64))
         self._earned, self._owed = (self.remember(x, np.zeros(copies)) for x in ("earned", "owed"))
 
-    def _window(self) -> tuple[int, int]:
-        """The span of the points that are being practised, which is never empty."""
-        first = int(np.searchsorted(self._way, self._front[0]))
-        return first, int(np.searchsorted(self._way, self._way[first] + _WINDOW))
+    def _spans(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        """Of the points that are being practised, and of all up to their stage's end."""
+        stage, done = divmod(float(self._progress[0]), 1)
+        if stage + 1 >= len(self._bounds):
+            return (everywhere := (0, len(self._way))), everywhere
+        first, beyond = self._bounds[int(stage) : int(stage) + 2].tolist()
+        width = math.ceil(_WINDOW_OF_A_STAGE * (beyond - first))
+        front = round(first + (1 - done) * (beyond - first - width))
+        return (front, front + width), (0, beyond)
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, levels: np.ndarray) -> Step:
         step = self.inner.reset(which, seeds, levels)
@@ -54,7 +69,7 @@ class DemoStarts(Transform):
         if not len(copies := np.flatnonzero(chosen)):
             return step
         where, near = self._random.uniform(2, chosen)[copies].T
-        spans = np.where(near[:, None] < _SHARE_IN_WINDOW, self._window(), (0, len(self._way)))
+        spans = np.where(near[:, None] < _SHARE_IN_WINDOW, *self._spans())
         first, beyond = spans.T
         self._point[copies] = points = (first + where * (beyond - first)).astype(int)
         # The new game keeps its own sticky actions, and whatever else the recording did not have.
@@ -80,14 +95,23 @@ class DemoStarts(Transform):
         step.terminated[following & is_behind & ~step.ended] = True
         cut = (due == last) | step.extras["life_lost"]
         step.truncated[following & cut & ~step.ended] = True
-        front, beyond = self._window()
+        (front, beyond), _ = self._spans()
         if (over := following & step.ended & (front <= point) & (point < beyond)).any():
             finished = step.terminated[:, 0] & (step.extras["score"] >= self._total[point])
             worth = np.where((self._earned > 0) | finished, 1, 1 / _FAILURES_A_SUCCESS)
-            self._front[:] = max(0, self._front[0] - worth[over].sum() / _SUCCESSES_TO_THE_START)
+            self._progress += worth[over].sum() / _SUCCESSES_A_STAGE
         if step.finished:
             step.finished = _only(step.finished, point[step.finished.copy] < 0)
         return step
+
+
+def _stage_bounds(rewarded: list[float]) -> list[float]:
+    """As shares of the way through a demonstration, from 0 to 1."""
+    bounds = [0.0]
+    for way in sorted(rewarded):
+        if bounds[-1] + _SHORTEST_STAGE <= way <= 1 - _SHORTEST_STAGE:
+            bounds.append(way)
+    return [*bounds, 1.0]
 
 
 def _only(games: EpisodeResults, kept: np.ndarray) -> EpisodeResults | None:
