@@ -12,6 +12,7 @@ import playfield
 from playfield.algos.common.compiled_optimiser import CompiledOptimiser
 from playfield.algos.common.optimiser import Optimiser
 from playfield.algos.common.replay.hindsight import Hindsight
+from playfield.algos.sac.learner import _Explorer
 from playfield.nets.squashed_gaussian import sample_with_log_prob
 from tests import probes
 from tests.helpers import HERE, assert_same_runs, rows, weights
@@ -126,6 +127,22 @@ def _through_torch(optimiser, gradient_of, rate):
 def test_what_it_cannot_do_is_refused_with_the_learner_to_use(game, cure):
     with pytest.raises(playfield.PlayfieldError, match=cure):
         train(game, 100)
+
+
+@pytest.mark.parametrize(("reward", "searches"), [(-1.0, True), (1.0, False)])
+def test_some_copies_play_at_random_early_on_until_the_game_pays(monkeypatch, reward, searches):
+    class Paying(Steered):
+        def step(self, action):
+            obs, _, *rest = super().step(action)
+            return obs, reward, *rest
+
+    at_random = []
+    begin = _Explorer.begin_rollout
+    monkeypatch.setattr(
+        _Explorer, "begin_rollout", lambda *given: (at_random.append(given[3]), begin(*given))
+    )
+    train(Paying, 640, settings={"rollout": 8, "learn_after": 64})
+    assert at_random == [8] + [2 * searches] * 2 + [0] * 7
 
 
 def test_it_is_the_default_for_robots_unless_the_run_needs_ppo():

@@ -5,7 +5,7 @@ import numpy as np
 from playfield.core.checkpointed import Checkpointed
 from playfield.core.seeding import PerRowRng, derive
 
-_FADED_BY = 0.3
+FADED_BY = 0.3
 
 
 class CorrelatedSampler(Checkpointed):
@@ -29,8 +29,8 @@ class CorrelatedSampler(Checkpointed):
     def draw(self, steps: int, done: float) -> np.ndarray:
         """float32 [steps, copies, width], when the share `done` of the budget is spent."""
         noise = self._random.uniform(steps * self._width).reshape(-1, steps, self._width)
-        if self._last is not None and done < _FADED_BY:
-            renewal = self._mean_steps ** (done / _FADED_BY - 1)
+        if self._last is not None and done < FADED_BY:
+            renewal = self._mean_steps ** (done / FADED_BY - 1)
             for t, kept in enumerate(renewal < self._random.uniform(steps).T):
                 noise[kept, t] = self._last[kept]
                 self._last[:] = noise[:, t]

@@ -21,7 +21,7 @@ from playfield.algos.common.network import Weights, build_network, seeded
 from playfield.algos.common.off_policy import OffPolicyLoop, OffPolicySpec
 from playfield.algos.common.replay.batch import Batch
 from playfield.algos.common.returns import ReturnScale
-from playfield.algos.common.sampler import CorrelatedSampler
+from playfield.algos.common.sampler import FADED_BY, CorrelatedSampler
 from playfield.algos.context import Context
 from playfield.algos.sac import fast
 from playfield.algos.sac.critics import Critics
@@ -29,7 +29,7 @@ from playfield.algos.sac.losses import Transitions, Update
 from playfield.algos.sac.settings import SACSettings
 from playfield.core.checkpointed import Checkpointed
 from playfield.core.errors import BadInputError
-from playfield.core.game import Arrays
+from playfield.core.game import Arrays, Step
 from playfield.core.learner import StepReport
 from playfield.nets.distribution import standard_normal
 from playfield.nets.precision import exact_copy
@@ -39,6 +39,7 @@ from playfield.policies.squashed_gaussian import SquashedGaussianPolicy
 
 _ALPHA_RATE = 1e-3
 _ROWS_DRAWN_TOGETHER = 4096
+_SHARE_AT_RANDOM = 0.25
 _LEAST_LOG_ALPHA = math.log(1e-8)
 
 
@@ -80,12 +81,25 @@ class SAC(Checkpointed):
         self._return_scale = self.remember("unit", ReturnScale(copies, settings.gamma))
         self._rng = self.remember("random", np.random.default_rng(context.seed))
         self._loop.keep_demos(context, self._view.actions.unscaled, self._return_scale)
-        self._keeps_first_policy = context.init is not None
+        self._keeps_first_policy, self.was_rewarded = context.init is not None, False
+        self.remember_numbers("was_rewarded")
 
     def advance(self, done: float) -> StepReport:
-        at_random = self._loop.is_warming_up and not self._keeps_first_policy
-        self._actor.begin_rollout(self._settings.rollout, done, at_random)
-        return self._loop.advance(self._actor, self._learn, self._return_scale.observe, done)
+        self._actor.begin_rollout(self._settings.rollout, done, self._copies_at_random(done))
+        return self._loop.advance(self._actor, self._learn, self._observe, done)
+
+    def _copies_at_random(self, done: float) -> int:
+        """Where acting costs and nothing has yet paid, the actor soon learns to keep still."""
+        if self._keeps_first_policy:
+            return 0
+        if self._loop.is_warming_up:
+            return self.spec.copies
+        searches = done < FADED_BY and not self.was_rewarded
+        return int(_SHARE_AT_RANDOM * self.spec.copies * searches)
+
+    def _observe(self, steps: list[Step]) -> None:
+        self._return_scale.observe(steps)
+        self.was_rewarded = self.was_rewarded or any((step.reward > 0).any() for step in steps)
 
     def _learn(self, updates: int, lr: float) -> Metrics:
         settings, update, log_alpha = self._settings, self._update, self._log_alpha["log"]
@@ -135,14 +149,18 @@ class _Explorer(Actor):
         super().__init__(network, copies)
         self._network, self._sampler = network, self.remember("sampler", sampler)
 
-    def begin_rollout(self, length: int, done: float, at_random: bool) -> None:
-        uniform, self._at_random = torch.from_numpy(self._sampler.draw(length, done)), at_random
-        self._noise = iter(2 * uniform - 1 if at_random else standard_normal(uniform))
+    def begin_rollout(self, length: int, done: float, at_random: int) -> None:
+        """That many of the last copies, which hold their noise the longest, ignore the actor."""
+        uniform = torch.from_numpy(self._sampler.draw(length, done))
+        self._guided = guided = uniform.shape[1] - at_random
+        noise = standard_normal(uniform)
+        noise[:, guided:] = 2 * uniform[:, guided:] - 1
+        self._noise = iter(noise)
 
     def act(self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray) -> Choice:
         drawn = next(self._noise)
-        if not self._at_random:
-            drawn = sample(self._outputs(obs, fresh)[0].cpu(), drawn)
+        if guided := self._guided:
+            drawn[:guided] = sample(self._outputs(obs, fresh)[0].cpu(), drawn)[:guided]
         if not np.isfinite(action := drawn.numpy()).all():
             raise diverged()
         return Choice(action, self._network.to_actions(action))
