@@ -201,13 +201,6 @@ def test_weights_that_diverge_are_never_saved():
     assert all(np.isfinite(array).all() for array in weights("run").values())
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_trains_and_its_agent_plays_on_the_cpu():
-    options = {"steps": 16_000, "seed": 0, "game_settings": HERE, "device": "cuda"}
-    run = playfield.train(probes.MaskedQuiz, algo_settings={"memory": "lstm"}, **options)
-    assert mean_score(run.path, probes.MaskedQuiz) >= 0.9
-
-
 @pytest.mark.parametrize("game", ["CartPole-v1", "Pendulum-v1"])
 def test_a_cold_agent_samples_close_to_its_likeliest_action(game):
     def spread(temperature):

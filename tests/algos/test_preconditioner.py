@@ -21,7 +21,9 @@ def gradients(net, preconditioner, obs):
     with preconditioner.watching():
         fresh = torch.zeros(1, len(obs), dtype=torch.bool)
         outputs, value, _ = net({"obs": obs}, torch.zeros(len(obs), 0), fresh)
-        return preconditioner.gradients(outputs.sin().sum() + value.sin().sum())
+        return preconditioner.gradients(
+            preconditioner.backward(outputs.sin().sum() + value.sin().sum())
+        )
 
 
 def first_weights(net):

@@ -21,8 +21,7 @@ from tests.atari2600.bench import console
 def translation_of(rom, frames, **keys):
     warm = console(rom, **keys)
     warm.play([0] * frames)
-    run = warm.fields["run"]
-    return translate(cartridge_fields(warm.variant), run["landings"], run["hints"])
+    return translate(cartridge_fields(warm.variant), *warm.profile)
 
 
 def interpreted_share(rom, frames=12, **keys):

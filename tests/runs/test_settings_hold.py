@@ -196,7 +196,7 @@ def test_auto_is_the_cpu_and_each_rank_takes_its_own_card(monkeypatch):
 
 def test_metal_is_driven_from_one_thread():
     context = Context(game_config=None, game_info=None, seed=0, cores=2, device="mps")
-    with closing(LearnerThread(context, overlap=True)) as thread:
+    with closing(LearnerThread(context, True, torch.device("cpu"), compiled=False)) as thread:
         learning = thread.submit(lambda: {"thread": threading.get_ident()})
         assert learning.result()["thread"] == threading.get_ident()
 

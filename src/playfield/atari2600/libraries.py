@@ -24,6 +24,10 @@ _REPLACED: list[Library | None] = []
 """Nothing is ever freed, as a thread might be inside it."""
 
 
+def read_profile(data: bytes) -> np.ndarray:
+    return np.frombuffer(data, NO_PROFILE.dtype).reshape(NO_PROFILE.shape)
+
+
 def _stored(key: str) -> Library | None:
     if key not in _LOADED and (code := cache.read(key)):
         _LOADED.setdefault(key, Library(code))
@@ -90,9 +94,7 @@ class Translation:
         if self._waiter and self._waiter.is_alive():
             return
         if stored := cache.read(f"{self._key}-profile"):
-            self._profile = np.maximum(
-                self._profile, np.frombuffer(stored, np.uint16).reshape(2, -1)
-            )
+            self._profile = np.maximum(self._profile, read_profile(stored))
         if ((profile[0] > 0) & (self._profile[0] == 0)).any():
             self._profile, self._is_due = np.maximum(self._profile, profile), True
 

@@ -8,7 +8,7 @@ import numpy as np
 from playfield.atari2600.batch import Batch
 from playfield.atari2600.compiler.machine import compile_text
 from playfield.atari2600.games import Variant, identify
-from playfield.atari2600.libraries import NO_PROFILE, translation_key
+from playfield.atari2600.libraries import NO_PROFILE, read_profile, translation_key
 from playfield.atari2600.translator import translate
 from playfield.atari2600.workspace import cartridge_fields
 
@@ -26,7 +26,7 @@ def translation_text(variant: Variant, earlier: np.ndarray = NO_PROFILE) -> str:
 
 
 def main() -> None:
-    earlier = np.frombuffer(sys.stdin.buffer.read(NO_PROFILE.nbytes), np.uint16).reshape(2, -1)
+    earlier = read_profile(sys.stdin.buffer.read(NO_PROFILE.nbytes))
     rom = sys.stdin.buffer.read()
     game = identify(rom)
     code = compile_text(translation_text(Variant(game, rom, game.default_mode, 0), earlier))

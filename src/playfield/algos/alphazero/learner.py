@@ -82,7 +82,9 @@ class AlphaZero(Checkpointed):
         with ExitStack() as stack:
             stack.enter_context(one_thread())
             threads = max(1, context.threads // _THREADS_FOR_EACH_THAT_LEARNS)
-            thread = LearnerThread(replace(context, threads=threads), overlap=True, compiled=True)
+            thread = LearnerThread(
+                replace(context, threads=threads), True, network.device, compiled=True
+            )
             self._thread = stack.enter_context(closing(thread))
             self._shards = Shards(context, stack)
             simulator = self._shards.simulators[0]

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from playfield.algos.common.cuda_graphs import Graphed
 from playfield.algos.common.sampler import CorrelatedSampler
 from playfield.core.checkpointed import Checkpointed
 from playfield.core.game import Arrays
@@ -14,6 +15,7 @@ from playfield.core.seeding import PerRowRng, derive
 from playfield.nets.action_set import masked_argmax
 from playfield.nets.actor_critic import ActorCritic
 from playfield.nets.base import Network
+from playfield.nets.noisy import NoisyLinear
 from playfield.nets.objective_weights import ObjectiveWeights
 from playfield.nets.q_network import QNetwork
 from playfield.nets.tensors import diverged, to_torch
@@ -38,6 +40,9 @@ class Actor(Checkpointed, ABC):
     def __init__(self, network: Network, copies: int) -> None:
         super().__init__()
         self._forward, self._device = network.forward, network.device
+        is_noisy = any(isinstance(layer, NoisyLinear) for layer in network.modules())
+        is_static = not (network.is_own or is_noisy)  # the noise is drawn on the CPU
+        self._graphed_forward = Graphed(network.forward, network.device, is_static)
         self._uploaded: dict[str, Tensor] | None = None
         self.memory = self.remember("memory", np.zeros((copies, network.memory_size), np.float32))
 
@@ -63,7 +68,9 @@ class Actor(Checkpointed, ABC):
                 fresh[rows],
             )
         given = to_torch({"memory": memory, "fresh": fresh[None]}, self._device)
-        *outputs, recalled = self._forward(inputs := to_torch(obs, self._device), **given)
+        # The count of marked rows keeps changing, and each count would need a graph.
+        forward = self._graphed_forward if rows is None else self._forward
+        *outputs, recalled = forward(inputs := to_torch(obs, self._device), *given.values())
         self._uploaded = None if self._device.type == "cpu" else inputs
         if rows is None and memory.size:
             self.memory[:] = recalled.cpu().numpy()
@@ -74,6 +81,7 @@ class SamplingActor(Actor):
     def __init__(self, network: ActorCritic, copies: int, sampler: CorrelatedSampler) -> None:
         super().__init__(network, copies)
         self._network, self._sampler = network, self.remember("sampler", sampler)
+        self._graphed_draw = Graphed(self._draw, network.device)
 
     def begin_rollout(self, length: int, done: float) -> None:
         self._noise = iter(self._sampler.draw(length, done))
@@ -91,13 +99,14 @@ class SamplingActor(Actor):
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         mask = None if legal is None else torch.from_numpy(legal).to(self._device)
         uniform = torch.from_numpy(noise).to(self._device)
-        outputs, value = self._outputs(obs, fresh)
-        action = self._network.distribution.sample(outputs, mask, uniform)
-        row, width = (
-            torch.cat([action, value[:, None], outputs], dim=1).cpu().numpy(),
-            action.shape[1],
-        )
+        row = self._graphed_draw(*self._outputs(obs, fresh), mask, uniform).cpu().numpy()
+        width = self._network.distribution.layout.width
         return row[:, :width], row[:, width], row[:, width + 1 :]
+
+    def _draw(self, outputs: Tensor, value: Tensor, legal: Tensor | None, noise: Tensor) -> Tensor:
+        """As one table, which leaves a GPU in one copy."""
+        action = self._network.distribution.sample(outputs, legal, noise)
+        return torch.cat([action, value[:, None], outputs], dim=1)
 
     def value(
         self, obs: Arrays, legal: np.ndarray | None, fresh: np.ndarray, rows: np.ndarray

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
+import torch
+
 from playfield.algos.context import Context
 from playfield.core.machine import available_cores
 from playfield.core.stopwatch import Stopwatch
@@ -14,8 +16,11 @@ Metrics = dict[str, float]
 
 
 class LearnerThread:
-    def __init__(self, context: Context, overlap: bool, compiled: bool = False) -> None:
+    def __init__(
+        self, context: Context, overlap: bool, device: torch.device, compiled: bool
+    ) -> None:
         """With `compiled` layers, their threads take the place of torch's."""
+        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
         # With one core there is nothing to overlap with: the same work is simply done in turn.
         self._beside_play = overlap and context.cores > context.threads
         self._inline = context.device == "mps"  # PyTorch can drive Metal from only one thread
@@ -34,10 +39,21 @@ class LearnerThread:
         with using_threads(self._threads[0]), sharing_work(self._threads[1]):
             yield
 
+    @contextmanager
+    def _on_own_stream(self) -> Iterator[None]:
+        """On the usual CUDA stream, each action would wait for the gradient steps before it."""
+        if self._stream is None:
+            yield
+            return
+        self._stream.wait_stream(torch.cuda.default_stream(self._stream.device))
+        with torch.cuda.stream(self._stream):
+            yield
+        self._stream.synchronize()
+
     def submit(self, learn: Callable[[], Metrics]) -> Future[Metrics]:
         def timed() -> Metrics:
             watch = Stopwatch()
-            with sharing_work(self._threads[1]):
+            with sharing_work(self._threads[1]), self._on_own_stream():
                 metrics = learn()
             watch.lap("learn")
             self.busy_cores = 0

@@ -27,7 +27,8 @@ class ActorLearnerLoop(Checkpointed, Generic[AnyNetwork]):
         self.remember("network", NetworkState(network))
         with ExitStack() as stack:
             stack.enter_context(one_thread())
-            thread = LearnerThread(context, settings.overlap, network.inputs.keeps_bytes)
+            compiled = network.inputs.keeps_bytes
+            thread = LearnerThread(context, settings.overlap, network.device, compiled)
             self._thread = stack.enter_context(closing(thread))
             game = stack.enter_context(context.open_game(lambda: self._thread.busy_cores))
             self.runner = self.remember("runner", EnvRunner(game))

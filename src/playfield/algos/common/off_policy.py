@@ -73,14 +73,14 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
         self, settings: ReplaySettings, context: Context, network: AnyNetwork, spec: OffPolicySpec
     ) -> None:
         super().__init__(settings, context, network)
-        self._settings, self.updates = settings, 0
+        self._settings, self.updates, self._done = settings, 0, 0.0
         self.remember_numbers("updates")
         transitions = spec.transitions(settings, context, network)
         self.replay = self.remember(
             "replay", ReplayBuffer(transitions, settings.buffer, context.copies)
         )
         self._store_first_observations()
-        self._horizon = None
+        self.return_scale, self._horizon = ReturnScale(context.copies, settings.gamma), None
         if settings.shorten_horizon:
             self._horizon = self.remember("horizon", Horizon(context.copies))
         self._hindsight, self._transitions = None, transitions
@@ -93,12 +93,7 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
                 )
                 unless_built.pop_all()
 
-    def keep_demos(
-        self,
-        context: Context,
-        as_stored: Callable[[np.ndarray], np.ndarray],
-        scale: ReturnScale,
-    ) -> None:
+    def keep_demos(self, context: Context, as_stored: Callable[[np.ndarray], np.ndarray]) -> None:
         """They get a buffer of their own, so that no later step ever takes their place."""
         if context.demos is None:
             return
@@ -106,7 +101,7 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
         def observe(steps: list[Step]) -> None:
             own = ReturnScale(len(steps[0].moved), self._settings.gamma)
             own.observe(steps)
-            scale.largest = max(scale.largest, own.largest)
+            self.return_scale.largest = max(self.return_scale.largest, own.largest)
 
         with ExitStack() as unless_stored:
             unless_stored.callback(self.close)
@@ -133,8 +128,7 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
         and `observe` only once it is over, so that playing and learning can overlap."""
         settings, runner = self._settings, self.runner
         self._update_acting_network()
-        if self._hindsight:
-            self._hindsight.done = done
+        self._done = done
         due = int((self.steps - settings.learn_after) / settings.update_every) - self.updates
         learning = None
         if due > 0 and not self.replay.is_empty:
@@ -158,6 +152,7 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
         self._network.inputs.observe(stacked)
         if self._horizon:
             self._horizon.observe(steps)
+            self.return_scale.gamma = self.gamma
         observe(steps)
         watch.lap("act")
         self.steps += runner.steps
@@ -185,7 +180,7 @@ class OffPolicyLoop(ActorLearnerLoop[AnyNetwork]):
     ) -> Sample:
         sample = buffer.sample(size, steps, self.gamma, rng)
         if self._hindsight:
-            self._hindsight.relabel(sample, buffer, self.gamma, rng)
+            self._hindsight.relabel(sample, buffer, self.gamma, self._done, rng)
         return sample
 
     def restore(self, state: Tree) -> str | None:

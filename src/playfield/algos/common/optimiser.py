@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
+from playfield.algos.common.cuda_graphs import Graphed
 from playfield.algos.common.settings import GradientSettings
 from playfield.algos.context import Ranks
 from playfield.core.state import Tree
@@ -36,7 +37,7 @@ def newton_schulz(matrix: Tensor) -> Tensor:
     """
     a, b, c = _NEWTON_SCHULZ
     gram = matmul(matrix, matrix.T)
-    size = gram.trace() + 1e-20
+    size = gram.diagonal().sum() + 1e-20  # before 2.13, torch has no trace in bfloat16
     gram /= size
     product = None
     for left in reversed(range(_NEWTON_SCHULZ_STEPS)):
@@ -88,6 +89,7 @@ class Optimiser:
                     self._state[kind][name] = zeros
         self._age = 0
         """Gradient steps since Muon last ran Newton-Schulz."""
+        self._lr, self._graphed_step = torch.zeros((), device=device), Graphed(self._step, device)
 
     @classmethod
     def of(cls, network: nn.Module, settings: GradientSettings, ranks: Ranks | None = None) -> Self:
@@ -102,19 +104,30 @@ class Optimiser:
         if self._ranks:
             gradient_of = {p: gradient_of[p].clone() for p in self.parameters}  # some are views
             self._ranks.average(list(gradient_of.values()))
-        norm = torch.nn.utils.get_total_norm([gradient_of[p] for p in self.parameters])
+        self._lr.fill_(lr)
+        self._graphed_step([gradient_of[p] for p in self.parameters], not self._age)
+        self._age = (self._age + 1) % self._settings.muon_every
+
+    def _step(self, gradients: list[Tensor], fresh: bool) -> None:
+        """If `fresh`, Muon runs Newton-Schulz."""
+        gradient_of = dict(zip(self.parameters, gradients, strict=True))
+        norm = torch.nn.utils.get_total_norm(gradients)
         # To look would make a GPU wait. There, the next action or save finds the weights spoilt.
         if norm.is_cpu and not math.isfinite(norm):
             raise diverged()
         clip_scale = norm.div_(self._settings.max_grad_norm).clamp_(min=1)
         for group in self._groups:
-            method = {"muon": self._muon, "adam": self._adam, "rmsprop": self._rmsprop}[
-                group.method
-            ]
-            method(group.parameters, gradient_of, lr * group.lr_scale, clip_scale)
-        self._age = (self._age + 1) % self._settings.muon_every
+            given = group.parameters, gradient_of, self._lr * group.lr_scale, clip_scale
+            if group.method == "muon":
+                self._muon(*given, fresh)
+            elif group.method == "adam":
+                self._adam(*given)
+            else:
+                self._rmsprop(*given)
 
-    def _muon(self, named: Named, gradient_of: Gradients, lr: float, clip_scale: Tensor) -> None:
+    def _muon(
+        self, named: Named, gradient_of: Gradients, lr: Tensor, clip_scale: Tensor, fresh: bool
+    ) -> None:
         for name, weights in named.items():
             gradient, momentum = gradient_of[weights], self._state["momentum"][name]
             clipped = gradient / clip_scale
@@ -122,22 +135,24 @@ class Optimiser:
             nesterov = clipped.add_(momentum, alpha=MOMENTUM)
             direction = nesterov.flatten(1).to(self._precision)
             wide = len(direction) <= direction.shape[1]
-            change = self._orthogonalised(name, direction if wide else direction.T)
+            change = self._orthogonalised(name, direction if wide else direction.T, fresh)
             if self._settings.decay:
                 weights.mul_(1 - lr * self._settings.decay)
-            weights.sub_((change if wide else change.T).reshape(weights.shape), alpha=lr)
+            weights.addcmul_((change if wide else change.T).reshape(weights.shape), lr, value=-1)
 
-    def _orthogonalised(self, name: str, wide: Tensor) -> Tensor:
+    def _orthogonalised(self, name: str, wide: Tensor, fresh: bool) -> Tensor:
         """An old factor magnifies whatever is new, so a scale holds it to its first length."""
         square, length = self._state["whitener"][name], self._state["length"][name]
-        if fresh := not self._age:
+        if fresh:
             square.copy_(newton_schulz(wide))
         change = matmul(square.to(wide.dtype), wide).float()
         if fresh:
             length.copy_(change.norm())
         return change if fresh else change.mul_(length / (change.norm() + 1e-20))
 
-    def _rmsprop(self, named: Named, gradient_of: Gradients, lr: float, clip_scale: Tensor) -> None:
+    def _rmsprop(
+        self, named: Named, gradient_of: Gradients, lr: Tensor, clip_scale: Tensor
+    ) -> None:
         """The centred form of Mnih et al. 2015, whose floor lies under the root."""
         for name, weights in named.items():
             mean, square = self._state["mean"][name], self._state["square"][name]
@@ -145,9 +160,9 @@ class Optimiser:
             mean.lerp_(gradient, _RMSPROP_RATE)
             square.lerp_(gradient.square(), _RMSPROP_RATE)
             variance = square.addcmul(mean, mean, value=-1).clamp_(min=0)
-            weights.addcmul_(gradient, variance.add_(_RMSPROP_FLOOR).rsqrt_(), value=-lr)
+            weights.addcmul_(gradient, variance.add_(_RMSPROP_FLOOR).rsqrt_().mul_(lr), value=-1)
 
-    def _adam(self, named: Named, gradient_of: Gradients, lr: float, clip_scale: Tensor) -> None:
+    def _adam(self, named: Named, gradient_of: Gradients, lr: Tensor, clip_scale: Tensor) -> None:
         # The fused kernel walks memory in order, so each gradient must lie as its parameter does.
         alike = [
             g if (g := gradient_of[p]).stride() == p.stride() else torch.empty_like(p).copy_(g)

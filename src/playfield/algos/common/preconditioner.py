@@ -7,7 +7,7 @@ This is the input half of K-FAC (Martens and Grosse 2015).
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -22,6 +22,13 @@ from playfield.nets.tensors import to_numpy
 _MOST_INPUTS = 4096
 _SAMPLE_EVERY, _SAMPLE_WEIGHT = 8, 0.1
 _INVERT_EVERY, _EARLY_INVERSIONS = 128, (8, 32, 64)
+
+
+class Backward(NamedTuple):
+    slopes: dict[Tensor, Tensor]
+    """Each parameter's gradient. A preconditioned layer has that of its outputs instead."""
+    inputs: list[Tensor]
+    """Of those layers."""
 
 
 class Preconditioner:
@@ -55,15 +62,20 @@ class Preconditioner:
                 hooks.callback(layer.weight.requires_grad_, True)
             yield
 
-    def gradients(self, loss: Tensor) -> dict[Tensor, Tensor]:
+    def backward(self, loss: Tensor) -> Backward:
         seen = {layer.weight: self._seen.pop(layer) for layer in self._layers}
         asked = [p for p in self._parameters if p not in seen]
         asked += [output for passes in seen.values() for _, output in passes]
         slopes = torch.autograd.grad(loss, asked, materialize_grads=True)
         found = dict(zip(asked, slopes, strict=True))
-        for i, (weight, passes) in enumerate(seen.items()):
-            inputs = torch.cat([given for given, _ in passes])
+        for weight, passes in seen.items():
             found[weight] = torch.cat([found.pop(output) for _, output in passes])
+        return Backward(found, [torch.cat([given for given, _ in own]) for own in seen.values()])
+
+    def gradients(self, backward: Backward) -> dict[Tensor, Tensor]:
+        found = dict(backward.slopes)
+        for i, (layer, inputs) in enumerate(zip(self._layers, backward.inputs, strict=True)):
+            weight = layer.weight
             self._observe(inputs, self._moments[i], self._inverses[i])
             # A minibatch has fewer rows than the gradient has, so this is the cheaper side.
             evened = matmul(inputs.to(self._precision), self._rounded[i])

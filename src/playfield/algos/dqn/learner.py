@@ -19,7 +19,6 @@ from playfield.algos.common.off_policy import OffPolicyLoop, OffPolicySpec
 from playfield.algos.common.optimiser import Optimiser
 from playfield.algos.common.replay.batch import Batch, outputs_for, project, select_actions
 from playfield.algos.common.replay.settings import QLearningSettings
-from playfield.algos.common.returns import ReturnScale
 from playfield.algos.context import Context
 from playfield.algos.dqn.settings import DQNSettings
 from playfield.core.checkpointed import Checkpointed
@@ -74,9 +73,9 @@ class QLearning(Checkpointed, Generic[Values]):
             "actor", EpsilonGreedyActor(self._loop.acting_network, copies, context.seed)
         )
         self._optimiser = self.remember("optimiser", Optimiser.of(self._network, settings))
-        self._return_scale = self.remember("unit", ReturnScale(copies, settings.gamma))
+        self._return_scale = self.remember("unit", self._loop.return_scale)
         self._rng = self.remember("random", np.random.default_rng(context.seed))
-        self._loop.keep_demos(context, self._network.action_set.nearest, self._return_scale)
+        self._loop.keep_demos(context, self._network.action_set.nearest)
 
     def advance(self, done: float) -> StepReport:
         self._actor.epsilon = 1.0 if self._loop.is_warming_up else self._settings.epsilon(done)
@@ -113,7 +112,6 @@ class QLearning(Checkpointed, Generic[Values]):
 
     def _observe(self, steps: list[Step]) -> None:
         if self._normalise and isinstance(self._network, QNetwork):
-            self._return_scale.gamma = self._loop.gamma
             self._network.unit.fill_(self._return_scale.observe(steps))
 
     def policy(self) -> QPolicy:

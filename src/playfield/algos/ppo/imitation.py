@@ -14,7 +14,7 @@ from playfield.core.checkpointed import Checkpointed
 from playfield.nets.actor_critic import ActorCritic
 
 _UPDATES_AN_ADVANCE = 50
-_MOST_PASSES, _FEWEST_UPDATES = 100, 300
+_PASSES, _FEWEST_UPDATES, _MOST_UPDATES = 100, 300, 2000
 _VALUE_ONLY = 0.05
 """The share of the budget in which advantages are ignored. A random value function's are noise."""
 
@@ -28,8 +28,10 @@ class Imitation(Checkpointed):
         self._demos = store_demos(context.demos, context, spec, context.view.actions.unscaled)
         observe_demos(network, self._demos)
         self._rng = self.remember("random", np.random.default_rng(context.seed + 1))
-        enough = max(_FEWEST_UPDATES, _MOST_PASSES * context.demos.steps // settings.minibatch)
-        self._total, self.updates = min(settings.clone_updates, enough), 0
+        if (total := settings.clone_updates) is None:
+            total = _PASSES * context.demos.steps // settings.minibatch
+            total = min(max(total, _FEWEST_UPDATES), _MOST_UPDATES)
+        self._total, self.updates = total, 0
         self.remember_numbers("updates")
         self._last_loss = torch.zeros(())
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from playfield.algos.common.compiled_optimiser import CompiledOptimiser
+from playfield.algos.common.cuda_graphs import Graphed
 from playfield.algos.common.learner_thread import Metrics
 from playfield.algos.common.loop import LOOP_METRICS
 from playfield.algos.common.network import build_network
@@ -19,7 +20,7 @@ from playfield.algos.common.on_policy import (
     flatten,
     iterate_minibatches,
 )
-from playfield.algos.common.preconditioner import Preconditioner
+from playfield.algos.common.preconditioner import Backward, Preconditioner
 from playfield.algos.common.returns import RewardNormaliser, gae
 from playfield.algos.common.sampler import CorrelatedSampler
 from playfield.algos.context import Context
@@ -64,6 +65,9 @@ class PPO(Checkpointed):
         )
         self._normaliser = self.remember("reward_scale", RewardNormaliser(copies, settings.gamma))
         self._rng = self.remember("random", np.random.default_rng(context.seed))
+        # The user's own network may wait for the GPU, and demonstrations are drawn on the CPU.
+        is_static = not (network.is_own or self._imitation)
+        self._graphed_backward = Graphed(self._backward, network.device, is_static)
         fuses = fast.can_fuse(settings, network)
         self._fused = fast.FusedUpdate(network, self._optimiser, settings) if fuses else None
 
@@ -136,12 +140,18 @@ class PPO(Checkpointed):
             for inputs, batch in iterate_minibatches(
                 rollout, whole, settings, settings.epochs, self._rng, device, kept
             ):
-                loss, terms = self._loss(inputs, batch)
-                if self._imitation:
-                    loss = self._imitation.add_to(loss, done)
-                self._optimiser.apply_gradients(self._preconditioner.gradients(loss), lr)
-                every.append(terms)
+                backward, terms = self._graphed_backward(inputs, batch, self._imitation and done)
+                self._optimiser.apply_gradients(self._preconditioner.gradients(backward), lr)
+                every.append(terms.clone())
         return torch.cat(every, dim=1)
+
+    def _backward(
+        self, inputs: NetworkInputs, batch: Batch, done: float
+    ) -> tuple[Backward, Tensor]:
+        loss, terms = self._loss(inputs, batch)
+        if self._imitation:
+            loss = self._imitation.add_to(loss, done)
+        return self._preconditioner.backward(loss), terms
 
     def _loss(self, inputs: NetworkInputs, batch: Batch) -> tuple[Tensor, Tensor]:
         settings, distribution = self._settings, self._network.distribution

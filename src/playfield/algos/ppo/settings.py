@@ -79,9 +79,10 @@ class PPOSettings(OptimSettings, NetworkSettings):
     temperature: float = setting(
         1.0, "When the saved agent samples, less than 1 favours its likelier actions.", 0.001, 1000
     )
-    clone_updates: int = setting(
-        2000,
-        "With --demos, gradient steps of cloning before it plays. Short recordings get fewer.",
+    clone_updates: int | None = setting(
+        None,
+        "With --demos, gradient steps of cloning before it plays. By default 300 to 2,000, by the "
+        "length of the recordings.",
         0,
         10**9,
     )

@@ -20,7 +20,6 @@ from playfield.algos.common.loop import LOOP_METRICS
 from playfield.algos.common.network import Weights, build_network, seeded
 from playfield.algos.common.off_policy import OffPolicyLoop, OffPolicySpec
 from playfield.algos.common.replay.batch import Batch
-from playfield.algos.common.returns import ReturnScale
 from playfield.algos.common.sampler import FADED_BY, CorrelatedSampler
 from playfield.algos.context import Context
 from playfield.algos.sac import fast
@@ -78,9 +77,9 @@ class SAC(Checkpointed):
         self._update = (fast.FusedUpdate if self._is_fused else Update)(
             network, self._critics, self._targets, *optimisers
         )
-        self._return_scale = self.remember("unit", ReturnScale(copies, settings.gamma))
+        self._return_scale = self.remember("unit", self._loop.return_scale)
         self._rng = self.remember("random", np.random.default_rng(context.seed))
-        self._loop.keep_demos(context, self._view.actions.unscaled, self._return_scale)
+        self._loop.keep_demos(context, self._view.actions.unscaled)
         self._keeps_first_policy, self.was_rewarded = context.init is not None, False
         self.remember_numbers("was_rewarded")
 

@@ -99,6 +99,8 @@ class _Resolver:
         presets = merge([] if self._resuming else preset_sources([*self._presets, "demos"], tags))
         for aid in unused_settings(algo):
             presets.game.pop(aid, None)
+        if "gamma" in given.algo:  # it is then the whole horizon
+            presets.algo.pop("shorten_horizon", None)
         # Alone, it is the budget, unless the trial that fits one could not be undone.
         if "minutes" in given.run and game.family != "remote":
             for name in BUDGETS:
@@ -163,8 +165,6 @@ class _Resolver:
         given.run["defaults"] = name
         self._presets.append(general.PRESET)
         self._game_tags = set(name.split("-"))
-        if "gamma" in given.algo and hasattr(ALGOS[self.algo].settings, "shorten_horizon"):
-            given.algo.setdefault("shorten_horizon", False)
         if general.is_countable(view, game_info):
             self._game_tags.add("countable")
         if not settings.view.read and not self._is_own_learner:
@@ -322,7 +322,7 @@ def _complete(config: Config, game_info: GameInfo, images: bool, resuming: bool)
     if reason:
         log.info("%s It is played on ale-py, which is slower.", reason)
     cores = usable_cores(run.cores)
-    threads = run.threads or config.algo_settings.threads(cores, images)
+    threads = run.threads or config.algo_settings.threads(cores, images and config.device == "cpu")
     return replace(config, game_config=game_config).with_run(
         seed=secrets.randbelow(2**31) if run.seed is None else run.seed,
         threads=threads if resuming else min(threads, cores),

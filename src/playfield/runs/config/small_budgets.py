@@ -22,6 +22,10 @@ def _is_general(config: Config, key: str) -> bool:
     return config.origins.get(key, "").startswith(f"preset {PRESET}")
 
 
+def _is_preset(config: Config, key: str) -> bool:
+    return config.origins.get(key, "preset ").startswith("preset ")
+
+
 def _expected_steps(config: Config, seconds_a_step: float) -> float:
     run, frame_skip = config.run, config.game_config.settings.rules.frame_skip
     steps: float = run.steps or (run.emulator_frames or 0) / frame_skip
@@ -40,13 +44,13 @@ def _shrink_search(config: Config, game_info: GameInfo) -> Config:
     while (
         steps / copies < _FEWEST_PLIES_A_COPY
         and copies > _FEWEST_SEARCHED_COPIES
-        and _is_general(config, "game.copies")
+        and _is_preset(config, "game.copies")
     ):
         copies //= 2
     if steps < _FEW_POSITIONS:
         few = {"reuse": _REUSE_OF_FEW, "minibatch": _MINIBATCH_OF_FEW}
         learner = replace(
-            learner, **{k: x for k, x in few.items() if _is_general(config, f"algo.{k}")}
+            learner, **{k: x for k, x in few.items() if _is_preset(config, f"algo.{k}")}
         )
     game_config = config.game_config.with_vector(copies=copies)
     return replace(config, game_config=game_config, algo_settings=learner)
@@ -76,9 +80,8 @@ def shrink_to_budget(config: Config, game_info: GameInfo) -> Config:
         rollout //= 2
     if _is_general(config, "algo.minibatch") and hasattr(learner, "epochs"):
         minibatch = min(minibatch, max(64, copies * rollout // 4))
-    settings = replace(settings, vector=replace(settings.vector, copies=copies))
     return replace(
         config,
-        game_config=replace(config.game_config, settings=settings),
+        game_config=config.game_config.with_vector(copies=copies),
         algo_settings=replace(learner, rollout=rollout, minibatch=minibatch),
     )

@@ -28,7 +28,7 @@ class Hindsight(Checkpointed):
         self._share, self._view = settings.hindsight, context.view
         self._has_priorities = getattr(settings, "prioritised", False)
         self._rewards = _reward_function(context, held)
-        self._change_bonus, self.done = settings.change_bonus, 0.0
+        self._change_bonus = settings.change_bonus
         self.ends_at_goal = False
         """Whether the game has been seen to end as its goal was reached."""
         self.remember_numbers("ends_at_goal")
@@ -44,7 +44,12 @@ class Hindsight(Checkpointed):
         replay.favour(trails[np.not_equal(*rewards.reshape(2, -1))], _PRIORITY_OF_A_CHANGE)
 
     def relabel(
-        self, sample: Sample, replay: ReplayBuffer, gamma: float, rng: np.random.Generator
+        self,
+        sample: Sample,
+        replay: ReplayBuffer,
+        gamma: float,
+        done: float,
+        rng: np.random.Generator,
     ) -> None:
         """Changes a share of the rows of a sample of single steps, in place."""
         rows = np.flatnonzero(rng.random(len(sample.indices)) < self._share)
@@ -60,7 +65,8 @@ class Hindsight(Checkpointed):
         (before, after), at_goal = rewards[:-1].reshape(2, -1), rewards[-1]
         # As a difference, so that a cost of acting or a bonus stays in the reward.
         sample.reward[rows, 0] += after - before
-        sample.reward[:, 0] += self._bonus(sample, replay) * abs(at_goal - before).mean()
+        if (bonus := self._change_bonus * (1 - done / _BONUS_UNTIL)) > 0:
+            sample.reward[:, 0] += bonus * abs(at_goal - before).mean() * _changes(sample, replay)
         sample.reward_size[:] = abs(sample.reward)
         ended_at_goal = (sample.discount[rows] == 0) & (before >= at_goal)
         self.ends_at_goal |= bool(ended_at_goal.any())
@@ -72,19 +78,19 @@ class Hindsight(Checkpointed):
             shape = len(states.fresh), len(sample.indices), -1, goals.shape[1]
             states.obs[DESIRED].reshape(shape)[:, rows] = goals[:, None]
 
-    def _bonus(self, sample: Sample, replay: ReplayBuffer) -> np.ndarray:
-        """For changing the achieved goal, while that is rare. Random play seldom touches a block,
-        and one that is never touched is at any goal that hindsight gives it."""
-        goals = replay.frames(ACHIEVED, replay.earlier(sample.indices, 2)).astype(np.float32)
-        change = abs(goals[:, 1] - goals[:, 0]).max(axis=1)
-        changed = change > _LEAST_CHANGE * goals[:, 1].std(axis=0).max()
-        left = max(0.0, 1 - self.done / _BONUS_UNTIL)
-        return np.asarray(changed * (1 - changed.mean()) * left * self._change_bonus)
-
     def _decoded(self, goals: np.ndarray) -> np.ndarray:
         """From the view's form to the game's own."""
         space, low = self._view.sources[ACHIEVED], getattr(self._view.encoders[ACHIEVED], "low", 0)
         return np.asarray(goals + low, space.dtype).reshape(len(goals), *(space.shape or ()))
+
+
+def _changes(sample: Sample, replay: ReplayBuffer) -> np.ndarray:
+    """Near 1 for a step that changed the achieved goal at all, while that is rare. Random play
+    seldom touches a block, and one step moves it too little for the game's reward to tell."""
+    goals = replay.frames(ACHIEVED, replay.earlier(sample.indices, 2)).astype(np.float32)
+    change = abs(goals[:, 1] - goals[:, 0]).max(axis=1)
+    changed = change > _LEAST_CHANGE * goals[:, 1].std(axis=0).max()
+    return np.asarray(changed * (1 - changed.mean()))
 
 
 def _reward_function(

@@ -1,0 +1,78 @@
+"""What each unusual part of the Atari recipe is worth: PPO without it, for the same time.
+
+`time` finds how many steps a second each variant makes on this CPU. `train` gives each the steps
+that it would make while the whole recipe makes 800,000. Those can then be played on any device.
+"""
+
+import argparse
+import csv
+import json
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+import playfield
+
+GAMES, STEPS, WHOLE = ("assault", "ms-pacman"), 800_000, "the whole recipe"
+VARIANTS = {
+    WHOLE: {},
+    "frame differences": {"game.pixels": "unit"},
+    "cosine pooling": {"waves": 0},
+    "advantage filtering": {"subsample": 1.0},
+    "KL penalty and wide clip": {"kl_weight": 0.0, "clip": 0.2},
+    "HL-Gauss value": {"distributional": False},
+    "K-FAC input half": {"precondition": False},
+    "centred features": {"centre": False},
+    "logits shared by buttons": {"combinations": 1.0},
+    "policy gain": {"policy_gain": 1.0},
+    "staggered starts": {"game.stagger": 0},
+    "correlated exploration": {"persistence": 1.0},
+    "Muon": {"optimiser": "adam", "lr": 0.001},
+    "short horizon": {"gamma": 0.99},
+}
+
+
+def train(game: str, changes: dict, steps: int, seed: int = 0, **options: object) -> dict:
+    """The score is the mean of the training games that ended in the last tenth of the steps."""
+    own = {key.removeprefix("game."): x for key, x in changes.items() if key.startswith("game.")}
+    algo = {key: x for key, x in changes.items() if not key.startswith("game.")}
+    with TemporaryDirectory() as folder:
+        options |= {"out": folder, "evaluate": False, "progress": False}
+        run = playfield.train(
+            game, steps=steps, seed=seed, game_settings=own, algo_settings=algo, **options
+        )
+        with Path(folder, "episodes.csv").open(newline="") as file:
+            late = [float(x["score"]) for x in csv.DictReader(file) if int(x["step"]) > 0.9 * steps]
+    score = round(float(np.mean(late)), 1) if late else None
+    return {"game": game, "steps": run.steps, "speed": run.steps / run.seconds, "score": score}
+
+
+def steps_in_equal_time(speeds: dict[str, float]) -> dict[str, int]:
+    return {name: round(STEPS * speed / speeds[WHOLE]) for name, speed in speeds.items()}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["time", "train"])
+    parser.add_argument("speeds", type=Path, help="a JSON file, which `time` writes")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--jobs", type=int, default=1, help="runs at once, of one core each")
+    given = parser.parse_args()
+    if given.part == "time":
+        train(GAMES[0], {}, 40_000, device="cpu")  # compiles
+        speeds = {k: train(GAMES[0], x, 40_000, device="cpu")["speed"] for k, x in VARIANTS.items()}
+        given.speeds.write_text(json.dumps(speeds, indent=1))
+    else:
+        options = {"device": given.device, "cores": 1}
+        with ProcessPoolExecutor(given.jobs, multiprocessing.get_context("spawn")) as pool:
+            runs = [
+                (name, pool.submit(train, game, VARIANTS[name], steps, seed, **options))
+                for name, steps in steps_in_equal_time(json.loads(given.speeds.read_text())).items()
+                for game in GAMES
+                for seed in range(3 if name == WHOLE else 1)
+            ]
+            for name, result in runs:
+                print(json.dumps({"without": name} | result.result()), flush=True)
