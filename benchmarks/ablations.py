@@ -15,6 +15,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import playfield
+from playfield.runs.config.resolve import resolve_config
+from playfield.runs.config.sources import ConfigSource
 
 GAMES, STEPS, WHOLE = ("assault", "ms-pacman"), 800_000, "the whole recipe"
 VARIANTS = {
@@ -36,15 +38,18 @@ VARIANTS = {
 
 
 def train(game: str, changes: dict, steps: int, seed: int = 0, **options: object) -> dict:
-    """The score is the mean of the training games that ended in the last tenth of the steps."""
+    """With the CPU's recipe, on any device. The score is the mean of the training games that ended
+    in the last tenth of the steps."""
     own = {key.removeprefix("game."): x for key, x in changes.items() if key.startswith("game.")}
     algo = {key: x for key, x in changes.items() if not key.startswith("game.")}
     with TemporaryDirectory() as folder:
-        options |= {"out": folder, "evaluate": False, "progress": False}
-        run = playfield.train(
-            game, steps=steps, seed=seed, game_settings=own, algo_settings=algo, **options
+        flags = ConfigSource(
+            {"steps": steps, "seed": seed, "device": "cpu"}, {"name": game, **own}, algo
         )
-        with Path(folder, "episodes.csv").open(newline="") as file:
+        (config := Path(folder, "config.toml")).write_text(resolve_config(flags, [])[0].to_toml())
+        options = {"out": Path(folder, "run"), "evaluate": False, "progress": False} | options
+        run = playfield.train(config=config, **options)
+        with (run.path / "episodes.csv").open(newline="") as file:
             late = [float(x["score"]) for x in csv.DictReader(file) if int(x["step"]) > 0.9 * steps]
     score = round(float(np.mean(late)), 1) if late else None
     return {"game": game, "steps": run.steps, "speed": run.steps / run.seconds, "score": score}

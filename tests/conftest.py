@@ -13,6 +13,7 @@ from playfield.cli.main import main
 from playfield.games import names
 from playfield.policies.user import registered
 from playfield.runs import session
+from playfield.runs.config import device
 
 gc.set_threshold(50_000, 20)  # or walking torch's and numba's objects takes a tenth of the time
 settings.register_profile(
@@ -50,6 +51,14 @@ def _without_translating_roms(request, monkeypatch):
     """Most tests are over before a translation would be, and the interpreter plays the same."""
     if request.path.parent.name != "atari2600":
         monkeypatch.setattr(libraries.Translation, "_start", lambda _: None)
+
+
+@pytest.fixture(autouse=True)
+def _on_the_cpu_unless_asked(request, monkeypatch):
+    """Many tests compare runs to the last bit, which only the CPU promises."""
+    if request.path.name != "test_cuda.py":
+        monkeypatch.setattr(device, "_cuda_works", lambda: False)
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")  # for commands that run apart
 
 
 @pytest.fixture(autouse=True)

@@ -167,8 +167,15 @@ def test_plain_search_beats_random_play():
     assert ours.wins == 4
 
 
-def test_the_connectx_export_is_the_network_and_searches_with_only_numpy(cli):
-    run = train("connect-four", 400, game_settings={"copies": 8, "normalise": True})
+def test_a_convolutional_agent_is_refused_for_connectx(cli):
+    run = train("connect-four", 16, game_settings={"copies": 8}, algo_settings={"network": "board"})
+    assert "default network" in cli("export", run, "--format", "kaggle", "--out", "main.py").err
+
+
+@pytest.mark.parametrize("network", ["tuples", "small"])
+def test_the_connectx_export_is_the_network_and_searches_with_only_numpy(cli, network):
+    game = {"copies": 8, "normalise": True}
+    run = train("connect-four", 400, game_settings=game, algo_settings={"network": network})
     assert cli("export", run, "--format", "kaggle", "--out", "main.py").status == 0
     assert packages_imported_by("main.py") == {"numpy"}
 

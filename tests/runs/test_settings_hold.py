@@ -4,6 +4,7 @@ import re
 import threading
 from contextlib import closing
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -17,6 +18,7 @@ from playfield.core.settings import parse
 from playfield.games.settings import GameSettings
 from playfield.nets import tensors
 from playfield.runs import presets, time_budget
+from playfield.runs.config import device
 from playfield.runs.config.resolve import resolve_config
 from playfield.runs.config.settings import RunSettings
 from playfield.runs.config.sources import ConfigSource
@@ -185,10 +187,22 @@ def test_minutes_are_fitted_to_the_speed_at_which_a_replay_learner_learns(monkey
     assert 0.85 < (5 + (steps - 5000) / 100) / (60 * minutes) <= 1
 
 
-def test_auto_is_the_cpu_and_each_rank_takes_its_own_card(monkeypatch):
+def test_auto_takes_a_gpu_for_pictures_and_never_moves_a_run_that_has_begun(monkeypatch):
+    assert resolved("pong", "ppo").run.device == "cpu"
+    monkeypatch.setattr(device, "_cuda_works", lambda: True)
+    assert resolved("cartpole", "ppo").run.device == resolved("pong", "es").run.device == "cpu"
+    config = resolved("pong", "ppo")
+    assert (config.run.device, config.algo_settings.subsample) == ("cuda", 1)
+    assert resolved("pong", "ppo", device="cpu").algo_settings.subsample < 1
+
+    (file := Path("config.toml")).write_text(config.with_run(device="auto").to_toml())
+    assert resolve_config(ConfigSource(), [file], resuming=True)[0].run.device == "cpu"
+    assert resolve_config(ConfigSource(), [file], own_network=True)[0].run.device == "cpu"
+
+
+def test_each_rank_takes_its_own_card(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
-    assert resolved("cartpole", "ppo").device == "cpu"
     monkeypatch.setenv("LOCAL_RANK", "2")
     monkeypatch.setattr(torch, "ones", lambda *_, device: torch.zeros(1))
     assert tensors.choose_device("cuda") == torch.device("cuda:2")

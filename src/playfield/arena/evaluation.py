@@ -77,7 +77,13 @@ class Evaluation:
 
 
 def open_for_scoring(
-    game_config: GameConfig, game_info: GameInfo, games: int, cores: int, copies: int | None = None
+    game_config: GameConfig,
+    game_info: GameInfo,
+    games: int,
+    cores: int,
+    copies: int | None = None,
+    *,
+    on_ale: bool = True,
 ) -> Game:
     """The game with its rules only, and always a time limit."""
     most = (
@@ -88,7 +94,7 @@ def open_for_scoring(
     workers = choose_workers(game_config, game_info, copies, cores)
     check_memory({"--game.copies": memory_for_copies(game_info, copies, workers)})
     return open_game(
-        game_config.for_scoring(),
+        game_config.for_scoring() if on_ale else game_config,
         game_info,
         copies,
         workers,

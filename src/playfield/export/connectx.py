@@ -32,7 +32,13 @@ def has_four(discs: int) -> bool:
 def estimate(own: int, other: int) -> tuple[np.ndarray, float]:
     """The network's logits and value."""
     x = (np.array([[own], [other]], np.int64) >> BITS & 1).astype(np.float32).ravel()
-    x = ((x - NET["mean"]) * NET["scale"]).clip(-NET["clip"], NET["clip"])
+    if "table" in NET:  # an n-tuple layer, with a row for each pattern of four cells
+        by_cell = x.reshape(2, -1).T
+        patterns = (by_cell @ NET["codes"]).astype(int)[NET["cells"]] @ NET["places"]
+        sums = NET["table"][(patterns + NET["starts"]) % len(NET["table"])].sum(axis=0)
+        x = np.concatenate([np.maximum(sums, 0), by_cell.ravel()])
+    else:
+        x = ((x - NET["mean"]) * NET["scale"]).clip(-NET["clip"], NET["clip"])
     for i in range(NET["layers"]):
         x = NET[f"weight{i}"] @ x + NET[f"bias{i}"]
         if f"gain{i}" in NET:

@@ -18,6 +18,7 @@ from playfield.games.builtin.geese import egocentric
 from playfield.games.transforms.view import View
 from playfield.nets.preprocess import CLIP_DEVIATIONS
 from playfield.nets.q_network import QNetwork
+from playfield.nets.tuples import GAIN, TupleTable
 from playfield.policies.agent_file import AgentFile
 from playfield.policies.search import tree
 from playfield.policies.search.network import SearchPolicy
@@ -28,10 +29,11 @@ _SIGNATURE = b"# Checksum, by which a later export knows that this one was not e
 
 def check_exportable(file: AgentFile, label: str) -> None:
     if file.spec.name == CONNECT_FOUR:
-        is_flat = all(
-            len(part.shape or ()) == 1 for part in View(file.view, file.spec).parts.values()
-        )
-        if file.policy["kind"] != "alphazero" or file.policy["own_network"] or not is_flat:
+        (reading,) = View(file.view, file.spec).readings.values()
+        is_search = file.policy["kind"] == "alphazero" and not file.policy["own_network"]
+        has_tuples = is_search and file.policy["network"]["network"] == "tuples"
+        is_plain = (has_tuples and reading == "planes") or reading in ("numbers", "rounded")
+        if not (is_search and is_plain and file.view.layout in ("auto", "chw")):
             raise BadInputError(
                 f"{label} cannot be written for Kaggle's ConnectX. Train with --algo alphazero "
                 "and its default network."
@@ -95,12 +97,16 @@ def is_export(data: bytes) -> bool:
 
 
 def _torso(policy: Any) -> dict[str, Any]:
-    network, dense = policy.network, list(policy.network.towers[0].body.dense)
+    network, body = policy.network, policy.network.towers[0].body
+    dense = list(body.dense)
     arrays = {
         "relu": network.settings.activation == "relu",
         "layers": len(dense) // 3,
-        **_scaling(network.inputs, policy.view.settings.normalise),
     }
+    if isinstance(first := body.readers[0], TupleTable):
+        arrays |= {"table": GAIN * first.table, **dict(first.named_buffers())}
+    else:
+        arrays |= _scaling(network.inputs, policy.view.settings.normalise)
     for i, (linear, norm) in enumerate(zip(dense[::3], dense[1::3], strict=True)):
         arrays |= {f"weight{i}": linear.weight.detach(), f"bias{i}": linear.bias.detach()}
         if isinstance(norm, nn.LayerNorm):

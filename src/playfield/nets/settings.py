@@ -13,8 +13,17 @@ _CHANNELS = {
     "impala": (16, 32, 32),
     "board": (32, 8),
     "grid": (16,),
+    "tuples": (128,),
 }
-_HIDDEN = {"small": (256,), "nature": (512,), "impala": (256,), "board": (128, 128), "grid": (128,)}
+_HIDDEN = {
+    "small": (256,),
+    "nature": (512,),
+    "impala": (256,),
+    "board": (128, 128),
+    "grid": (128,),
+    "tuples": (128,),
+}
+GRID_NETWORKS = ("board", "grid", "tuples")
 _HIDDEN_WITHOUT_PICTURES = (64, 64)
 # For the settings whose defaults differ between learners.
 BINS_HELP = "Continuous actions are cut into this many levels."
@@ -27,10 +36,11 @@ NOISY_HELP = "Explore through learned noise on the last layer's weights."
 
 @dataclass(frozen=True, kw_only=True)
 class TorsoSettings:
-    network: Literal["small", "nature", "impala", "board", "grid"] = setting(
+    network: Literal["small", "nature", "impala", "board", "grid", "tuples"] = setting(
         "small",
         "The convolutions that read pictures: ours, the DQN paper's, or IMPALA's. "
-        "grid and board read grids that are too small to be pictures.",
+        "grid and board read grids that are too small to be pictures, and tuples is an n-tuple "
+        "network for board games.",
     )
     channels: tuple[int, ...] = setting(
         (), "Channels of each convolution stage. Empty keeps the named network's own.", 1, 4096
@@ -64,11 +74,11 @@ class TorsoSettings:
             raise BadInputError(
                 f"--algo.hidden and --algo.channels take up to {_MOST_LAYERS} layers."
             )
-        stages = {"small": 2, "nature": 3, "board": 2}.get(self.network)
+        stages = {"small": 2, "nature": 3, "board": 2, "tuples": 1}.get(self.network)
         if stages and self.channels and len(self.channels) != stages:
             raise BadInputError(
-                f"The {self.network} network has {stages} convolutions, so --algo.channels takes "
-                f"{stages} numbers."
+                f"--algo.channels takes {stages} number{'s' * (stages > 1)} for the "
+                f"{self.network} network, one for each of its stages."
             )
 
     @property

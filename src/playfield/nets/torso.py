@@ -13,6 +13,7 @@ from playfield.nets.cpu.matmul import Linear
 from playfield.nets.precision import MixedPrecisionModule
 from playfield.nets.sets import SetEncoder
 from playfield.nets.settings import TorsoSettings
+from playfield.nets.tuples import TupleTable
 
 Shapes = dict[str, tuple[int, ...]]
 OwnNetwork = nn.Module | Callable[[Any], nn.Module]
@@ -23,7 +24,11 @@ def _unwrap(by_part: dict[str, Any]) -> Any:
     return by_part if len(by_part) > 1 else next(iter(by_part.values()))
 
 
-def _reader(shape: tuple[int, ...], settings: TorsoSettings) -> CNN | SetEncoder | nn.Identity:
+def _reader(
+    shape: tuple[int, ...], settings: TorsoSettings
+) -> CNN | TupleTable | SetEncoder | nn.Identity:
+    if len(shape) == 3 and settings.network == "tuples":
+        return TupleTable(shape, *settings.filters)
     if len(shape) == 3:
         return CNN(shape, settings)
     return SetEncoder(shape) if len(shape) == 2 else nn.Identity()
@@ -35,7 +40,7 @@ class DefaultEncoder(MixedPrecisionModule):
     def __init__(self, shapes: Shapes, settings: TorsoSettings) -> None:
         super().__init__()
         readers = [_reader(shape, settings) for shape in shapes.values()]
-        images = [reader for reader in readers if isinstance(reader, CNN)]
+        images = [reader for reader in readers if isinstance(reader, CNN | TupleTable)]
         self.size = sum(reader.size for reader in readers if not isinstance(reader, nn.Identity))
         self.size += sum(shape[0] for shape in shapes.values() if len(shape) == 1)
         layers: list[nn.Module] = []

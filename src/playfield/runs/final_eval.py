@@ -5,7 +5,9 @@ The number of games follows from the run's steps and never from the clock, so re
 
 import math
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +18,6 @@ from playfield.arena.play import play
 from playfield.arena.router import NamedPolicy
 from playfield.arena.statistics import bootstrap_interval
 from playfield.core.errors import RunError
-from playfield.core.game import Game
 from playfield.core.machine import usable_cores
 from playfield.core.policy import Policy
 from playfield.core.seeding import derive
@@ -57,9 +58,15 @@ class Evaluator:
         game_config, games = config.game_config, self._count(_TO_REPORT)
         self._opponents = opponents_for(config.run.opponents, game_info.spec, game_config)
         copies = games if game_config.game.family == "builtin" else None
-        self._game: Game = open_for_scoring(
-            game_config, game_info, games, usable_cores(config.run.cores), copies
+        open_game = partial(
+            open_for_scoring, game_config, game_info, games, usable_cores(config.run.cores), copies
         )
+        with ExitStack() as stack:
+            self._game = self._trial_game = stack.enter_context(open_game())
+            # Only the agent's own score needs ale-py, which takes ten times as long.
+            if game_config.settings.vector.emulator == "native":
+                self._trial_game = stack.enter_context(open_game(on_ale=False))
+            self._held = stack.pop_all()
 
     def with_better_rule(self, policy: Any) -> Any:
         """`policy`, greedy or sampling, unless the user has chosen."""
@@ -118,7 +125,9 @@ class Evaluator:
 
     def _play(self, policy: Policy, count: int, purpose: str, cut: int | None = None) -> _Games:
         """Games that reach `cut` steps count with their score so far."""
-        game = self._game if cut is None else EpisodeStats(self._game, Rules(max_steps=cut))
+        game = self._trial_game if isinstance(policy, RandomPolicy) else self._game
+        if cut is not None:
+            game = EpisodeStats(self._trial_game, Rules(max_steps=cut))
         spec, agents = game.spec, [NamedPolicy("", policy), *self._opponents]
         seed = int(derive(self._config.run.seed or 0, f"final {purpose}", 1)[0] >> 1)
         levels = np.resize(np.random.default_rng(seed).permutation(len(spec.levels) or 1), count)
@@ -136,7 +145,7 @@ class Evaluator:
         return games
 
     def close(self) -> None:
-        self._game.close()
+        self._held.close()
 
 
 def replay_route(route: Route, config: Config, game_info: GameInfo) -> float:

@@ -226,7 +226,7 @@ class TrainingSession:
             seed=run.seed,
             cores=usable_cores(run.cores),
             threads=run.threads,
-            device=config.device,
+            device=config.run.device,
             network=self._request.network,
             cluster=self._request.cluster,
             coach=self._request.coach,
@@ -287,7 +287,7 @@ class TrainingSession:
         log.info(
             f"{f'Resuming from step {steps:,}:' if steps else 'Training'} {learner} on "
             f"{config.game_config.game.name} in {path}: {budget:,} {counted.replace('_', ' ')}, "
-            f"seed {config.run.seed}, {cores} core{'s' * (cores > 1)}, device {config.device}."
+            f"seed {config.run.seed}, {cores} core{'s' * (cores > 1)}, device {config.run.device}."
         )
         if not steps:
             for line in describe_setup(config, self._game_info, self._request.network is not None):

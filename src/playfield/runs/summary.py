@@ -58,7 +58,9 @@ def _network(settings: TorsoSettings, view: View) -> str:
     readings = set(view.readings.values())
     convolved = bool(readings & {*GRIDS}) or ("picture" in readings and not view.settings.flatten)
     words = f"dense layers of {_numbers(settings.widths(convolved))}"
-    if convolved:
+    if convolved and settings.network == "tuples":
+        words = f"{_numbers(settings.filters)} numbers for each pattern of four cells, then {words}"
+    elif convolved:
         channels = _numbers(settings.filters)
         words = f"{settings.network} convolutions of {channels} channels, then {words}"
     if "entities" in readings:

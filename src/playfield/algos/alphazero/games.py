@@ -104,11 +104,12 @@ class Games:
         """One move in every game. Gives the positions and the results of those that it ended."""
         before, exploring = self.now, self._length < self._opening
         noise = -np.log(-np.log(self._random.uniform(before.legal.shape[1])))
-        at_random = np.where(before.legal, noise, -np.inf).argmax(axis=1)
 
         def move(simulator: Any, rows: slice) -> tuple[Arrays, Positions]:
             found = search(simulator, before.take(rows), noise[rows])
-            moves = np.where(exploring[rows], at_random[rows], found.move)
+            # A move that is proven to be worse has no share of the policy.
+            at_random = np.where(found.policy > 0, noise[rows], -np.inf).argmax(axis=1)
+            moves = np.where(exploring[rows], at_random, found.move)
             own = {"move": moves, "policy": found.policy, "value": found.value}
             return own, simulator.play(np.arange(len(moves)), 0, moves, 0)
 

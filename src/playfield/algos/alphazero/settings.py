@@ -29,7 +29,10 @@ class AlphaZeroSettings(GradientSettings, TorsoSettings):
         1.0, "Weight of the value function's loss.", 0, 1000, usual="vf_coef"
     )
     opening: int = setting(
-        12, "Half of the games begin with up to this many random moves.", 0, 1000
+        30,
+        "Half of the games begin with up to this many random moves, short of proven blunders.",
+        0,
+        1000,
     )
     reuse: float = setting(4.0, "How often each position is learned from, on average.", 0.01, 1000)
     window: float = setting(0.3, "Learn from only this newest share of the positions.", 0.001, 1)

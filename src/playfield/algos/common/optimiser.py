@@ -58,11 +58,15 @@ class ParameterGroup:
 
 
 def parameter_groups(network: nn.Module, settings: GradientSettings) -> list[ParameterGroup]:
-    """With Muon, it gets the matrices of the torsos, and Adam everything else."""
+    """With Muon, it gets the matrices of the torsos, and Adam all else, such as lookup tables."""
     learned: dict[str, Tensor] = {n: p for n, p in network.named_parameters() if p.requires_grad}
     if settings.optimiser != "muon":
         return [ParameterGroup(learned, settings.optimiser)]
-    hidden = {n: p for n, p in learned.items() if n.startswith("towers.") and p.ndim >= 2}
+    hidden = {
+        name: p
+        for name, p in learned.items()
+        if name.startswith("towers.") and p.ndim >= 2 and not name.endswith(".table")
+    }
     rest = {name: p for name, p in learned.items() if name not in hidden}
     return [ParameterGroup(hidden, "muon", settings.muon_ratio), ParameterGroup(rest, "adam")]
 

@@ -4,21 +4,24 @@ The workers wait while the network acts, and after a game has emptied the caches
 small operations cost more than their sums.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from playfield.core.game import Arrays
 from playfield.core.jit import jit
 from playfield.core.settings import supports
 from playfield.nets.actor_critic import ActorCritic
 from playfield.nets.cnn import CNN
-from playfield.nets.cpu import conv, mlp
+from playfield.nets.cpu import conv, mlp, tuples
 from playfield.nets.cpu.threads import share_out, shares_of
 from playfield.nets.heads import HLGaussHead
 from playfield.nets.precision import MixedPrecisionModule
 from playfield.nets.settings import NetworkSettings
+from playfield.nets.tuples import GAIN, TupleTable
 
 _ANY_TORSO = (
     "network",
@@ -71,6 +74,22 @@ class _CompiledCNN:
         return features
 
 
+def _compiled(reader: Any, shape: tuple[int, ...]) -> Callable[[Any], np.ndarray]:
+    if isinstance(reader, CNN):
+        return _CompiledCNN(reader, shape)
+    if not isinstance(reader, TupleTable):
+        return Tensor.numpy
+    table, layout = reader.table.detach().numpy(), tuple(x.numpy() for x in reader.buffers())
+
+    def read(planes: Tensor) -> np.ndarray:
+        by_cell = np.ascontiguousarray(planes.numpy().transpose(0, 2, 3, 1))
+        return np.asarray(
+            tuples.features_of(by_cell.reshape(len(planes), -1, shape[0]), table, layout, GAIN)
+        )
+
+    return read
+
+
 class CompiledActor:
     """Holds the weights as they are now."""
 
@@ -82,13 +101,7 @@ class CompiledActor:
             heads = [(torch.cat([w for w, _ in heads]), torch.cat([bias for _, bias in heads]))]
         bodies: list[Any] = [torso.body for torso in network.towers]
         shapes = network.inputs.shapes.values()
-        self._cnns = [
-            [
-                _CompiledCNN(reader, shape) if isinstance(reader, CNN) else None
-                for reader, shape in zip(body.readers, shapes, strict=True)
-            ]
-            for body in bodies
-        ]
+        self._readers = [list(map(_compiled, body.readers, shapes)) for body in bodies]
         self._stacks = [
             [*mlp.hidden_layers(body.dense), mlp.Dense(*head, relu=False)]
             for body, head in zip(bodies, heads, strict=True)
@@ -103,8 +116,8 @@ class CompiledActor:
             {name: torch.from_numpy(x) for name, x in obs.items()}
         ).values()
         rows, heads = len(next(iter(obs.values()))), []
-        for cnns, stack in zip(self._cnns, self._stacks, strict=True):
-            features = [cnn(x) if cnn else x.numpy() for cnn, x in zip(cnns, parts, strict=True)]
+        for readers, stack in zip(self._readers, self._stacks, strict=True):
+            features = [read(x) for read, x in zip(readers, parts, strict=True)]
             heads.append(mlp.forward(stack, mlp.padded(features))[:rows])
         value = heads[-1][:, self._value_column :]
         value = value[:, 0] if self._atoms is None else _mean(value, self._atoms)

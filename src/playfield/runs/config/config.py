@@ -31,11 +31,6 @@ class Config:
         return replace(self, run=replace(self.run, **changes))
 
     @property
-    def device(self) -> str:
-        """No GPU has been measured to be quicker than the CPU's compiled code."""
-        return "cpu" if self.run.device == "auto" else self.run.device
-
-    @property
     def fits_default_minutes(self) -> bool:
         """Whether the budget is one that nobody chose for this game, and so yields to the clock."""
         return (

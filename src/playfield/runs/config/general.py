@@ -84,12 +84,17 @@ def _is_grid(view: View, name: str) -> bool:
     return not isinstance(part, spaces.MultiDiscrete)
 
 
+def reads_grids(learner: object) -> bool:
+    """With a network that the defaults choose for grids."""
+    return getattr(learner, "network", "") in ("grid", "tuples")
+
+
 def choose_readings(view: View, game_info: GameInfo, kind: str, learner: object) -> tuple[str, ...]:
     found = dict(view.readings)
     for name, part in view.sources.items():
         grid = as_grid(part, view.settings.layout)
         only = len(view.sources) == 1 and found[name] != "picture"
-        if getattr(learner, "network", "") == "grid" and grid and (only or _is_grid(view, name)):
+        if reads_grids(learner) and grid and (only or _is_grid(view, name)):
             unscaled = name in game_info.binary or not _is_float(part)
             found[name] = "heatmap" if not unscaled else "planes" if _is_float(part) else grid
         elif found[name] == "heatmap" and name in game_info.shaded:

@@ -25,10 +25,12 @@ from playfield.games.settings import GameSettings
 from playfield.games.transforms.readings import as_grid
 from playfield.games.transforms.relabelling import why_no_hindsight
 from playfield.games.transforms.view import View
+from playfield.nets.settings import GRID_NETWORKS
 from playfield.policies.user.script import split_reference
 from playfield.runs.config import general
 from playfield.runs.config.config import CODE_KEYS, Config
 from playfield.runs.config.default_learner import default_learner
+from playfield.runs.config.device import quickest_device
 from playfield.runs.config.init_settings import inherited
 from playfield.runs.config.settings import BUDGETS, RunSettings
 from playfield.runs.config.small_budgets import shrink_to_budget
@@ -43,7 +45,8 @@ from playfield.runs.store.migrations import config_1
 
 log = logging.getLogger("playfield")
 
-_BUDGET_TAGS, _STEPS_A_MINUTE = {"long": 2_000_000, "very-long": 25_000_000}, 500_000
+_BUDGET_TAGS = {"long": 2_000_000, "very-long": 25_000_000}
+_STEPS_A_MINUTE, _GPU_STEPS_A_MINUTE = 500_000, 2_000_000
 
 
 def resolve_config(
@@ -133,7 +136,14 @@ class _Resolver:
             given.game["weights"] = given.game.get("weights") or (1.0,) * len(spec.objectives)
         self._choose_defaults(game_info, own_network)
         self._inherit(spec)  # again, as the learner may have changed
-        self._game_tags |= _tags(self.build(), game_info) | _budget_tags(given.run)
+        self._game_tags |= _tags(draft := self.build(), game_info)
+        if (device := draft.run.device) == "auto":
+            # A run that began on the CPU stays exact there, and the user's network may need it.
+            may_move = not (self._resuming or own_network)
+            given.run["device"] = device = quickest_device(
+                self.algo, may_move and "pictures" in self._game_tags
+            )
+        self._game_tags |= _budget_tags(given.run, on_a_gpu=device != "cpu")
         config = shrink_to_budget(_with_readings(self.build(final=True), game_info), game_info)
         refuse_unused(
             self._asked(), config.game_config.settings, self.algo, config.algo_settings, spec.seats
@@ -170,7 +180,7 @@ class _Resolver:
         if not settings.view.read and not self._is_own_learner:
             learner, kind = self.build().algo_settings, name.partition("-")[2]
             chosen = general.choose_readings(view, game_info, kind, learner)
-            if chosen != tuple(view.readings.values()) or getattr(learner, "network", "") == "grid":
+            if chosen != tuple(view.readings.values()) or general.reads_grids(learner):
                 given.game["read"] = chosen
 
     @property
@@ -221,7 +231,7 @@ def _with_readings(config: Config, game_info: GameInfo) -> Config:
         if callable(ALGOS[config.algo].learner):  # the user's own is promised float32 and uint8
             found[name] = {"numbers": "rounded", "heatmap": "picture"}.get(found[name], found[name])
         elif (
-            getattr(config.algo_settings, "network", "") in ("board", "grid")
+            getattr(config.algo_settings, "network", "") in GRID_NETWORKS
             and found[name] != "picture"
         ):
             found[name] = as_grid(part, settings.view.layout) or found[name]
@@ -282,7 +292,6 @@ def _tags(config: Config, game_info: GameInfo) -> set[str]:
         "alone": config.game_config.settings.vector.copies == 1
         or (not game_info.spec.independent and game_info.spec.copies <= 2),
         "goals": not why_no_hindsight(config.game_config, game_info),
-        "gpu": config.device != "cpu",
         "demos": bool(config.run.demos),
         "demo-starts": config.game_config.settings.wrappers.demo_starts > 0,
         "teacher": bool(config.run.teacher),
@@ -294,14 +303,14 @@ def _tags(config: Config, game_info: GameInfo) -> set[str]:
     return {tag for tag, holds in found.items() if holds}
 
 
-def _budget_tags(asked: dict[str, Any]) -> set[str]:
-    """From the budget that the user gave. A minute is worth about half a million steps of a game
-    with pictures, which is what these tags are for."""
+def _budget_tags(asked: dict[str, Any], on_a_gpu: bool) -> set[str]:
+    """From the budget that the user gave. They are for games with pictures."""
     run = parse(RunSettings, {k: asked[k] for k in (*BUDGETS, "minutes") if k in asked}, "")
     steps = run.steps or (run.emulator_frames or 0) / 4
     if run.budget is None:
-        steps = (run.minutes or 0) * _STEPS_A_MINUTE
-    return {tag for tag, least in _BUDGET_TAGS.items() if steps >= least}
+        steps = (run.minutes or 0) * (_GPU_STEPS_A_MINUTE if on_a_gpu else _STEPS_A_MINUTE)
+    tags = {tag for tag, least in _BUDGET_TAGS.items() if steps >= least}
+    return tags | {"gpu"} if on_a_gpu else tags
 
 
 def _complete(config: Config, game_info: GameInfo, images: bool, resuming: bool) -> Config:
@@ -322,7 +331,7 @@ def _complete(config: Config, game_info: GameInfo, images: bool, resuming: bool)
     if reason:
         log.info("%s It is played on ale-py, which is slower.", reason)
     cores = usable_cores(run.cores)
-    threads = run.threads or config.algo_settings.threads(cores, images and config.device == "cpu")
+    threads = run.threads or config.algo_settings.threads(cores, images and run.device == "cpu")
     return replace(config, game_config=game_config).with_run(
         seed=secrets.randbelow(2**31) if run.seed is None else run.seed,
         threads=threads if resuming else min(threads, cores),

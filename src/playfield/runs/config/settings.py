@@ -35,7 +35,8 @@ class RunSettings:
         None, "Of those, how many learn. It changes rounding, so a run keeps its own.", 1, 1024
     )
     device: Literal["auto", "cpu", "cuda", "mps"] = setting(
-        "auto", "Where the network runs. auto is the CPU."
+        "auto",
+        "Where the network runs. auto is cuda for pictures, if it works here, and otherwise cpu.",
     )
     defaults: str = setting(
         "",

@@ -23,7 +23,8 @@ TAGS = (
     *("quick", "medium", "slow", "list", "table", "grid", "image", "countable"),
 )
 """`alone` is one copy, or two servers. `long` is a budget of 2 million steps or 4 minutes, and
-`very-long` one of 25 million or 50. Only a run with `--defaults` has the tags of the last row."""
+`very-long` one of 25 million or 50. On a GPU a quarter of those minutes will do.
+Only a run with `--defaults` has the tags of the last row."""
 _DEFAULTS = "defaults"
 _OWN_KEYS = ("about", "learner", "better_learner", "base", "when")
 
