@@ -5,12 +5,10 @@ from typing import Literal
 from playfield.core.errors import BadInputError
 from playfield.core.machine import under_torchrun
 
-_GAIN_FROM_A_GPU = ("ppo", "dqn", "rainbow", "pqn")
-
 
 def quickest_device(algo: str, pictures: bool) -> Literal["cpu", "cuda"]:
     """Without convolutions, the CPU's compiled layers are done before a GPU would have begun."""
-    wins = pictures and algo in _GAIN_FROM_A_GPU and not under_torchrun()
+    wins = pictures and algo == "ppo" and not under_torchrun()
     return "cuda" if wins and _cuda_works() else "cpu"
 
 

@@ -36,7 +36,7 @@ class RunSettings:
     )
     device: Literal["auto", "cpu", "cuda", "mps"] = setting(
         "auto",
-        "Where the network runs. auto is cuda for pictures, if it works here, and otherwise cpu.",
+        "Where the network runs. auto is cuda for ppo on pictures, if it works here, or else cpu.",
     )
     defaults: str = setting(
         "",
