@@ -15,6 +15,7 @@ from playfield.algos.context import Context
 from playfield.algos.registry import ALGOS
 from playfield.core.learner import StepReport
 from playfield.core.settings import parse
+from playfield.experiments.sweeps.plans import Setting
 from playfield.games.settings import GameSettings
 from playfield.nets import tensors
 from playfield.runs import presets, time_budget
@@ -194,6 +195,9 @@ def test_auto_takes_a_gpu_for_pictures_and_never_moves_a_run_that_has_begun(monk
     config = resolved("pong", "ppo")
     assert (config.run.device, config.algo_settings.subsample) == ("cuda", 1)
     assert resolved("pong", "ppo", device="cpu").algo_settings.subsample < 1
+
+    in_a_sweep = Setting("ppo", {}).flags(ConfigSource(game={"name": "pong"}), 0)
+    assert resolve_config(in_a_sweep, [])[0].run.device == "cpu"
 
     (file := Path("config.toml")).write_text(config.with_run(device="auto").to_toml())
     assert resolve_config(ConfigSource(), [file], resuming=True)[0].run.device == "cpu"

@@ -48,6 +48,7 @@ def contest_score(
     def flags(level: str) -> ConfigSource:
         run: dict[str, Any] = {"steps": settings.steps, "seed": settings.seed, "cores": 1}
         run["evaluate"] = False  # the contest scores the games of the training itself
+        run["device"] = "cpu"  # a run on every core could fill a GPU
         run |= {"levels": [level] if level else None, "init": settings.init or None}
         return flags_of(run, game, {**game_settings, "copies": 1}, algo, algo_settings)
 

@@ -31,6 +31,8 @@ class Setting:
 
     def flags(self, common: ConfigSource, seed: int) -> ConfigSource:
         own = ConfigSource({"seed": seed, "cores": 1}, algo={"name": self.algo})
+        if common.run.get("device", "auto") == "auto":  # a run on every core could fill a GPU
+            own.run["device"] = "cpu"
         for key, value in self.changes.items():
             section, _, name = key.partition(".")
             getattr(own, section if name else "run")[name or key] = value

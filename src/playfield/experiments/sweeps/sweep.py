@@ -123,7 +123,9 @@ class Sweep:
                 best, _ = resolve_config(self._history[table[0].number][0].flags(common, 0), [])
                 write_bytes(
                     out / BEST,
-                    best.with_run(seed=None, cores=None, threads=None).to_toml().encode(),
+                    best.with_run(seed=None, cores=None, threads=None, device="auto")
+                    .to_toml()
+                    .encode(),
                 )
         return out, table
 
