@@ -204,6 +204,12 @@ def test_auto_takes_a_gpu_for_pictures_and_never_moves_a_run_that_has_begun(monk
     assert resolve_config(ConfigSource(), [file], own_network=True)[0].run.device == "cpu"
 
 
+@pytest.mark.parametrize(("network", "threads"), [("small", 2), ("nature", 8)])
+def test_only_a_large_network_learns_on_many_threads(network, threads):
+    settings = ALGOS["ppo"].settings(network=network, minibatch=256, overlap=True)
+    assert [settings.threads(cores, images=True) for cores in (2, 16)] == [1, threads]
+
+
 def test_each_rank_takes_its_own_card(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from playfield.core.settings import setting
 
-_MOST_THREADS = 8
+_MOST_THREADS, _LEAST_SMALL_SHARE = 8, 128
 GAMMA_HELP = "Discount. The agent looks about 1 / (1 - gamma) steps ahead."
 
 
@@ -44,7 +44,10 @@ class GradientSettings:
 
     def threads(self, cores: int, images: bool) -> int:
         """How many threads to learn with. Dense networks this small gain nothing from a second."""
-        return max(1, min(cores, _MOST_THREADS)) if images else 1
+        most = _MOST_THREADS if images else 1
+        if getattr(self, "network", "") == "small":  # or handing out shares takes the longest
+            most = min(most, max(2, self.minibatch // _LEAST_SMALL_SHARE))
+        return max(1, min(cores, most))
 
     def lr_at(self, steps: int, done: float) -> float:
         lr = self.lr * min(1.0, steps / max(1, self.warmup))

@@ -17,6 +17,9 @@ from playfield.games.source import Heartbeat, Source
 from playfield.games.transforms.frame_skip import StickyRng
 from playfield.games.transforms.images import taps
 
+_COPIES_A_THREAD = 16
+"""With fewer, waking a thread takes longer than its share of a step."""
+
 
 def _variants(game_config: GameConfig) -> list[atari2600.Variant]:
     rules = game_config.rules
@@ -43,7 +46,8 @@ class NativeAtari(Source):
 
     def __init__(self, order: BuildArgs, heartbeat: Heartbeat, threads: Callable[[], int]) -> None:
         super().__init__(order, heartbeat)
-        copies, rules, self._threads = self.spec.copies, self.rules, threads
+        copies, rules = self.spec.copies, self.rules
+        self._threads = lambda: min(threads(), max(2, copies // _COPIES_A_THREAD))
         kind: Any = order.game_config.observation(*KINDS)
         resizing = None
         if shrink := order.shrink:
