@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks import measure
-from benchmarks.scoreboard import entries, page, record
+from benchmarks.scoreboard import atari_3, entries, page, record
 from benchmarks.scoreboard.entries import Entry
 from playfield.core import storage
 
@@ -33,6 +33,7 @@ def planned(folder: Path, peer_minutes: float) -> Iterator[tuple[str, Callable[[
             yield from (ours(f"{game}-{seed}", f"{game} --seed {seed}") for seed in (1, 2))
     for seed in page.SEEDS:
         yield ours(f"sticky-{seed}", f"pong --seed {seed} --game.sticky 0.25")
+    yield "atari-3", atari_3.trained
     yield ours("cartpole", "cartpole --seed 0", games=100)
     yield "sb3-cartpole", entries.sb3_cartpole
     # Just before the peer's Pong run, since machines drift.

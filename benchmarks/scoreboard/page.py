@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterable
 from pathlib import Path
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from benchmarks.scoreboard.entries import PLAYFIELD, SAMPLE_FACTORY, SB3, Entry
@@ -22,6 +23,9 @@ TARGETS = {
     "boxing": 50,
     "freeway": 27,
 }
+USUAL_BARE = 3000
+# Worked out from the scores on CleanRL's benchmark pages, and in the Rainbow paper.
+_ANCHORS = {"CleanRL's PPO, 10M steps": 65, "DQN, 50M steps": 88}
 RIVALLED = ("pong", "breakout", "qbert")
 _PEERS = {"sb3": SB3, "sf": SAMPLE_FACTORY}
 _COLOURS = {PLAYFIELD: "#0072b2", SB3: "#d55e00", SAMPLE_FACTORY: "#009e73"}
@@ -113,10 +117,21 @@ def speed(board: Board) -> str:
     return _table(f"`playfield train` | steps a second | bare emulator | {SB3} | times that", rows)
 
 
+def _beside_the_anchors(axes: Axes, entry: Entry) -> None:
+    minutes = [at / 60 * entry.bare / USUAL_BARE for at, _ in entry.curve]
+    axes.plot(minutes, [score for _, score in entry.curve], ".-", color=_COLOURS[PLAYFIELD], lw=1.4)
+    for name, score in _ANCHORS.items():
+        axes.axhline(score, color="grey", ls="--", lw=1)
+        axes.text(MINUTES, score - 2, name, ha="right", va="top", fontsize="small", color="dimgrey")
+    axes.set(title="Atari-3", xlim=(0, MINUTES), ylim=(0, 110), ylabel="% of a human, in training")
+    axes.set_xlabel(f"minutes a game, with a bare emulator of {USUAL_BARE:,}")
+    axes.spines[["top", "right"]].set_visible(False)
+
+
 def image(board: Board) -> Figure:
     played = ["pong", *(game for game in TARGETS if _seeds(board, game))]
     rows, columns = len(played) // 4 + 1, min(4, len(played) + 1)
-    figure = Figure(figsize=(2.75 * columns, 2.7 * rows), layout="constrained")
+    figure = Figure(figsize=(4.2 * columns, 3.3 * rows), layout="constrained")
     panels = list(figure.subplots(rows, columns).flat)
     lines = {}
     for axes, game in zip(panels, played, strict=False):
@@ -132,10 +147,11 @@ def image(board: Board) -> Figure:
         lines["to beat"] = axes.axhline(TARGETS.get(game, 18), color="grey", ls="--", lw=1)
         axes.set(title=game.replace("_", " ").title(), xlabel="minutes", xlim=(0, MINUTES))
         axes.spines[["top", "right"]].set_visible(False)
-    figure.supylabel("score in training", fontsize="medium")
-    for spare in panels[len(played) :]:
+    panels[0].set_ylabel("score in training")
+    panels[0].legend(lines.values(), lines.keys(), loc="center right", frameon=False)
+    _beside_the_anchors(panels[len(played)], board["atari-3"])
+    for spare in panels[len(played) + 1 :]:
         spare.axis("off")
-    panels[len(played)].legend(lines.values(), lines.keys(), loc="center", frameon=False)
     return figure
 
 
