@@ -6,6 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from playfield.core.errors import BadInputError
 from playfield.nets.cpu.actor import _compiled
 from playfield.nets.tuples import TupleTable, tuples_on
 
@@ -15,6 +16,11 @@ def test_connect_four_has_its_69_lines_and_30_squares():
     assert len(found) == len({frozenset(cells) for cells in found}) == 69 + 30
     assert [3, 9, 15, 21] in found
     assert [5, 6, 7, 8] not in found
+
+
+def test_a_picture_is_refused():
+    with pytest.raises(BadInputError, match="network small for pictures"):
+        TupleTable((4, 42, 42), 128)
 
 
 def test_each_pattern_at_each_place_has_a_row_of_its_own():

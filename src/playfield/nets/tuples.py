@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from playfield.core.errors import BadInputError
 from playfield.nets.cpu.tuples import sum_rows
 
 _SHAPES = (
@@ -18,6 +19,7 @@ _SHAPES = (
     [(0, 0), (0, 1), (1, 0), (1, 1)],
 )
 """The four straight lines, and a square."""
+_LONGEST_SIDE = 19
 _MOST_ROWS = 16_381
 """A prime. With more patterns than this, several share each row."""
 GAIN = 4.0
@@ -42,6 +44,11 @@ class TupleTable(nn.Module):
     def __init__(self, shape: tuple[int, ...], width: int) -> None:
         super().__init__()
         planes, *sides = shape
+        if max(sides) > _LONGEST_SIDE:
+            raise BadInputError(
+                f"The tuples network is for boards of up to {_LONGEST_SIDE} cells a side, and this "
+                f"has {max(sides)}. Use --algo.network small for pictures, or grid for large grids."
+            )
         cells = tuples_on(*sides)
         states = max(3, planes + 1)  # a lone plane may hold -1, 0 and 1
         rows = min(_MOST_ROWS, max(1, len(cells)) * states**4)

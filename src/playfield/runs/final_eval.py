@@ -63,7 +63,7 @@ class Evaluator:
         )
         with ExitStack() as stack:
             self._game = self._trial_game = stack.enter_context(open_game())
-            # Only the agent's own score needs ale-py, which takes ten times as long.
+            # Trial games give no score that is shown, so they need not wait for ale-py.
             if game_config.settings.vector.emulator == "native":
                 self._trial_game = stack.enter_context(open_game(on_ale=False))
             self._held = stack.pop_all()
@@ -125,9 +125,7 @@ class Evaluator:
 
     def _play(self, policy: Policy, count: int, purpose: str, cut: int | None = None) -> _Games:
         """Games that reach `cut` steps count with their score so far."""
-        game = self._trial_game if isinstance(policy, RandomPolicy) else self._game
-        if cut is not None:
-            game = EpisodeStats(self._trial_game, Rules(max_steps=cut))
+        game = self._game if cut is None else EpisodeStats(self._trial_game, Rules(max_steps=cut))
         spec, agents = game.spec, [NamedPolicy("", policy), *self._opponents]
         seed = int(derive(self._config.run.seed or 0, f"final {purpose}", 1)[0] >> 1)
         levels = np.resize(np.random.default_rng(seed).permutation(len(spec.levels) or 1), count)

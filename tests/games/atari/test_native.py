@@ -58,12 +58,19 @@ def test_levels_threads_and_a_restore_change_nothing(core_steps):
 @pytest.mark.evaluates
 def test_scores_are_never_from_our_own_core(core_steps):
     settings = {"observation": "ram", "max_steps": 5}
-    run = quick_train("pong", 64, game_settings=settings, evaluate=True, eval_every=64)
+    options = {"algo_settings": {"greedy": False}, "evaluate": True, "eval_every": 64}
+    run = quick_train("pong", 64, game_settings=settings, **options)
     playfield.evaluate(run.path, episodes=1)
     playfield.watch(run.path, video="pong.mp4")
     assert (len(core_steps), run.evaluation.games) == (16, 5)
     with pytest.raises(BadInputError, match="always from ale-py"):
         playfield.evaluate(run.path, game_settings={"emulator": "native"})
+
+
+@pytest.mark.evaluates
+def test_only_the_trial_of_the_two_action_rules_is_played_on_the_core(core_steps):
+    quick_train("pong", 64, game_settings={"observation": "ram", "max_steps": 5}, evaluate=True)
+    assert len(core_steps) == 16 + 2 * 5
 
 
 def test_other_libraries_get_the_core(core_steps):
