@@ -7,8 +7,10 @@ from torch import Tensor, nn
 
 from playfield.core.errors import BadInputError
 from playfield.nets.cpu.conv import features_of
+from playfield.nets.cpu.delta_conv import DeltaConvolutions, background_of
 from playfield.nets.cpu.frame_diff import Pixels
 from playfield.nets.cpu.llvm_gemm import LANES
+from playfield.nets.cpu.pooling import Cosines
 from playfield.nets.padding import covered_side
 from playfield.nets.settings import TorsoSettings
 
@@ -96,6 +98,8 @@ class DCTPool(nn.Module):
             squares.append(order.square())
         loudness = 2 * (1 + (squares[0][:, None] + squares[1]).flatten() / 4).rsqrt()
         self.basis.copy_(loudness[:, None] * torch.kron(*cosines))
+        self.cosines = cosines[0], loudness.view(len(cosines[0]), -1, 1) * cosines[1]
+        """The basis as two factors, for compiled code."""
 
     def forward(self, features: Tensor) -> Tensor:
         """From [n, H * W * C] to [n, waves * C]."""
@@ -136,16 +140,24 @@ class CNN(nn.Module):
         self.size = channels * (len(self.waves.basis) if self.waves else sides[0] * sides[1])
 
     @property
-    def basis(self) -> Tensor | None:
-        return self.waves.basis if self.waves else None
+    def cosines(self) -> Cosines | None:
+        return self.waves.cosines if self.waves else None
 
     @property
     def convolutions(self) -> list[nn.Conv2d]:
         return [layer for layer in self.layers if isinstance(layer, nn.Conv2d)]
 
+    def delta_convolutions(self, pixels: Pixels) -> DeltaConvolutions | None:
+        """For pictures like these, if that would be quicker."""
+        if (background := background_of(pixels.frames, layers := self.convolutions)) is None:
+            return None
+        return DeltaConvolutions(pixels._replace(frames=background[None]), layers, self.cosines)
+
     def forward(self, images: Tensor | Pixels) -> Tensor:
         if isinstance(images, Pixels):
-            return features_of(images, self.convolutions, self.basis)
+            if delta := self.delta_convolutions(images):
+                return delta.features(images.frames)
+            return features_of(images, self.convolutions, self.cosines)
         # No copy, as channels are last in memory.
         features: Tensor = self.layers(images).permute(0, 2, 3, 1).flatten(1)
         return self.waves.forward(features) if self.waves else features

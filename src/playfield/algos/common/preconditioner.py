@@ -2,7 +2,8 @@
 
 What convolutions report is mostly the same from one picture to the next. The plain gradient points
 along those few loud directions, and the quiet ones, such as where the ball is, are learned late.
-This is the input half of K-FAC (Martens and Grosse 2015).
+This is the input half of K-FAC (Martens and Grosse 2015). Its damping leaves all but the loudest
+directions alone, so only those are tracked, by subspace iteration.
 """
 
 from collections.abc import Iterator
@@ -18,10 +19,10 @@ from playfield.nets.cpu.matmul import matmul
 from playfield.nets.precision import quickest_precision
 from playfield.nets.tensors import to_numpy
 
-# Time grows with the square of a layer's inputs, and inverting with their cube.
+RANK = 64
 _MOST_INPUTS = 4096
 _SAMPLE_EVERY, _SAMPLE_WEIGHT = 8, 0.1
-_INVERT_EVERY, _EARLY_INVERSIONS = 128, (8, 32, 64)
+_REFRESH_EVERY, _EARLY_REFRESHES = 64, (8, 16, 32)
 
 
 class Backward(NamedTuple):
@@ -29,6 +30,43 @@ class Backward(NamedTuple):
     """Each parameter's gradient. A preconditioned layer has that of its outputs instead."""
     inputs: list[Tensor]
     """Of those layers."""
+
+
+class _LowRankInverse:
+    """Of I + M / (M's mean eigenvalue), where M is the second moment of a layer's inputs."""
+
+    def __init__(self, weight: Tensor) -> None:
+        shape = weight.shape[1], min(RANK, weight.shape[1])
+        self.basis = weight.new_zeros(shape)
+        """M's leading eigenvectors, as of the last refresh."""
+        self.sketch = weight.new_zeros(shape)
+        """A running estimate of M @ basis."""
+        self.damping = weight.new_zeros(())
+        self.shrinkage = weight.new_zeros(shape[1])
+        """The share of each eigenvector that the inverse takes away."""
+
+    def observe(self, inputs: Tensor, step: int) -> None:
+        if not step:
+            rows = nn.functional.pad(inputs, (0, 0, 0, max(0, RANK - len(inputs))))
+            self.basis.copy_(_svd(rows.T)[0][:, :RANK])
+        if step % _SAMPLE_EVERY == 0:
+            weight = _SAMPLE_WEIGHT if step else 1.0
+            self.sketch.lerp_(matmul(inputs.T, matmul(inputs, self.basis) / len(inputs)), weight)
+            self.damping.lerp_(inputs.square().mean(), weight)
+        if step % _REFRESH_EVERY == 0 or step in _EARLY_REFRESHES:
+            vectors, values = _svd(self.sketch)
+            self.basis.copy_(vectors)
+            self.sketch.copy_(vectors * values)
+            self.shrinkage.copy_(values / (values + self.damping + 1e-20))
+
+    def applied_to(self, inputs: Tensor) -> Tensor:
+        return inputs - matmul(matmul(inputs, self.basis).mul_(self.shrinkage), self.basis.T)
+
+
+def _svd(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    # It would raise for values that are not finite, which the optimiser reports better.
+    vectors, values, _ = torch.linalg.svd(matrix.nan_to_num(0, 0, 0), full_matrices=False)
+    return vectors, values
 
 
 class Preconditioner:
@@ -40,11 +78,8 @@ class Preconditioner:
         )
         firsts = (body.dense[0] for body in bodies)
         self._layers: list[nn.Linear] = [f for f in firsts if f.in_features <= _MOST_INPUTS]
-        shapes = [(layer.weight, (layer.in_features,) * 2) for layer in self._layers]
-        self._moments = [weight.new_zeros(shape) for weight, shape in shapes]
-        self._inverses = [weight.new_zeros(shape) for weight, shape in shapes]
+        self._inverses = [_LowRankInverse(layer.weight) for layer in self._layers]
         self._precision = quickest_precision(network.device) if bfloat16 else torch.float32
-        self._round_inverses()
         self._steps = torch.zeros((), dtype=torch.int64)
         self._seen: dict[nn.Module, list[tuple[Tensor, Tensor]]] = {}
 
@@ -74,35 +109,24 @@ class Preconditioner:
 
     def gradients(self, backward: Backward) -> dict[Tensor, Tensor]:
         found = dict(backward.slopes)
-        for i, (layer, inputs) in enumerate(zip(self._layers, backward.inputs, strict=True)):
-            weight = layer.weight
-            self._observe(inputs, self._moments[i], self._inverses[i])
+        for layer, inverse, inputs in zip(
+            self._layers, self._inverses, backward.inputs, strict=True
+        ):
+            inverse.observe(inputs, int(self._steps))
             # A minibatch has fewer rows than the gradient has, so this is the cheaper side.
-            evened = matmul(inputs.to(self._precision), self._rounded[i])
-            slope = found[weight].float() * (inputs.norm() / (evened.float().norm() + 1e-20))
-            found[weight] = matmul(slope.to(self._precision).T, evened).float()
+            evened = inverse.applied_to(inputs)
+            slope = found[layer.weight].float() * (inputs.norm() / (evened.norm() + 1e-20))
+            factors = slope.to(self._precision).T, evened.to(self._precision)
+            found[layer.weight] = matmul(*factors).float()
         self._steps += 1
         return found
 
-    def _observe(self, inputs: Tensor, moments: Tensor, inverse: Tensor) -> None:
-        step = int(self._steps)
-        if step % _SAMPLE_EVERY == 0:
-            weight = _SAMPLE_WEIGHT if step else 1.0
-            moments.lerp_(matmul(inputs.T / len(inputs), inputs), weight)
-        if step % _INVERT_EVERY == 0 or step in _EARLY_INVERSIONS:
-            # Damped by the mean eigenvalue, so that quieter directions are all treated alike.
-            damped = moments / (moments.diagonal().mean() + 1e-20)
-            damped.diagonal().add_(1)
-            # Unchecked, as the optimiser reports gradients that are not finite.
-            inverse.copy_(torch.cholesky_inverse(torch.linalg.cholesky_ex(damped).L))
-            self._round_inverses()
-
-    def _round_inverses(self) -> None:
-        self._rounded = [inverse.to(self._precision) for inverse in self._inverses]
-
     def _named(self) -> dict[str, Tensor]:
-        kinds = {"moments": self._moments, "inverse": self._inverses}
-        named = {f"{kind}.{i}": t for kind, all_ in kinds.items() for i, t in enumerate(all_)}
+        named = {
+            f"{kind}.{i}": tensor
+            for i, inverse in enumerate(self._inverses)
+            for kind, tensor in vars(inverse).items()
+        }
         return named | {"steps": self._steps} if named else {}
 
     def state(self) -> Tree:
@@ -111,4 +135,3 @@ class Preconditioner:
     def restore(self, state: Tree) -> None:
         for name, tensor in self._named().items():
             tensor.copy_(torch.from_numpy(state[name]).view(tensor.shape))
-        self._round_inverses()

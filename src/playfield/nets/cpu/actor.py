@@ -17,6 +17,7 @@ from playfield.core.settings import supports
 from playfield.nets.actor_critic import ActorCritic
 from playfield.nets.cnn import CNN
 from playfield.nets.cpu import conv, mlp, tuples
+from playfield.nets.cpu.frame_diff import Pixels
 from playfield.nets.cpu.threads import share_out, shares_of
 from playfield.nets.heads import HLGaussHead
 from playfield.nets.precision import MixedPrecisionModule
@@ -58,10 +59,18 @@ class _CompiledCNN:
         layers: list[Any] = cnn.convolutions
         self._shape, self._size = shape, cnn.size
         parameters = [layer.weight for layer in layers], [layer.bias for layer in layers]
-        self._layers = conv.laid_out(conv.shapes_of(shape, layers), *parameters, cnn.basis)
-        self._is_pooled = cnn.basis is not None
+        self._layers = conv.laid_out(conv.shapes_of(shape, layers), *parameters, cnn.cosines)
+        self._is_pooled, self._cnn = cnn.cosines is not None, cnn
+        self._features: Callable[[Pixels], np.ndarray] | None = None
 
-    def __call__(self, pixels: Any) -> np.ndarray:
+    def __call__(self, pixels: Pixels) -> np.ndarray:
+        if self._features is None:  # the first pictures give the background
+            with torch.no_grad():
+                delta = self._cnn.delta_convolutions(pixels)
+            self._features = (lambda x: delta.forward(x.frames)[0]) if delta else self._plain
+        return self._features(pixels)
+
+    def _plain(self, pixels: Pixels) -> np.ndarray:
         assert pixels.frames.shape[1:] == self._shape, "or the code would read the wrong memory"
         features = np.zeros((len(pixels.frames), self._size), np.float32)
 

@@ -16,16 +16,14 @@ from playfield.nets.cpu.conv_kernels import (
     ConvShape,
     forward_code,
     image_code,
-    pooling_codes,
     weights_code,
 )
 from playfield.nets.cpu.frame_diff import Pixels, fill
 from playfield.nets.cpu.llvm_gemm import LANES, add_products
+from playfield.nets.cpu.pooling import Cosines, Pooling, pool, pooled_size, pooling_for, unpool
 from playfield.nets.cpu.threads import share_out, shares_of
 
 PerLayer = tuple[np.ndarray, ...]
-Pooling = tuple[np.ndarray, int, int]
-"""A basis [waves, places], which may be empty, and the addresses of its code forward and back."""
 Layers = tuple[np.ndarray, PerLayer, PerLayer, Pooling]
 """The addresses of their code, their weights, their biases at every place, and the pooling."""
 
@@ -52,7 +50,7 @@ def _rectify(sums: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
 @jit(nogil=True)
 def forward(pixels: Any, layers: Layers, outs: Sequence[np.ndarray], pooled: np.ndarray) -> None:
     """An array of `outs` with one row is used again for each picture. `pooled` starts as zeros."""
-    (frames, mean, scale), (codes, weights, biases, (basis, pool, _)) = pixels, layers
+    (frames, mean, scale), (codes, weights, biases, pooling) = pixels, layers
     planes = np.empty((frames.shape[1], mean[0].size), np.float32)
     image = np.empty(planes.size, np.float32)
     scratch = [_aligned(len(bias)) for bias in biases]
@@ -64,8 +62,7 @@ def forward(pixels: Any, layers: Layers, outs: Sequence[np.ndarray], pooled: np.
             add_products(codes[layer], sums, given, weights[layer])
             _rectify(sums, biases[layer], out)
             given = out
-        if len(basis):
-            add_products(pool, pooled[i], basis, given)
+        pool(pooling, given, pooled[i])
 
 
 @jit(nogil=True)
@@ -84,11 +81,7 @@ def _backward(
     by_outs = [_aligned(len(bias)) for bias in by_biases]
     for i in range(len(frames)):
         fill(frames[i], mean, scale, planes, image.view(np.uint32))
-        by_out = by_features[i]
-        if len(pooling[0]):
-            by_out = by_outs[-1]
-            by_out[:] = 0
-            add_products(pooling[2], by_out, pooling[0], by_features[i])
+        by_out = unpool(pooling, by_features[i])
         for layer in range(len(outs) - 1, -1, -1):
             out, by_sum, by_bias = outs[layer][i], by_sums[layer], by_biases[layer]
             for k in range(len(out)):
@@ -111,35 +104,32 @@ def laid_out(
     shapes: list[ConvShape],
     weights: Sequence[Tensor],
     biases: Sequence[Tensor],
-    basis: Tensor | None,
+    cosines: Cosines | None,
 ) -> Layers:
     tiled = tuple(
         np.tile(bias.detach().numpy(), shape.out).ravel()
         for bias, shape in zip(biases, shapes, strict=True)
     )
-    pooling = (np.empty((0, 0), np.float32), 0, 0)
-    if basis is not None:
-        pooling = basis.numpy(), *pooling_codes(*basis.shape, shapes[-1].filters)
     codes = np.array([forward_code(shape) for shape in shapes])
-    return codes, _flat(weights, 2, 3, 1, 0), tiled, pooling
+    return codes, _flat(weights, 2, 3, 1, 0), tiled, pooling_for(cosines, shapes[-1].filters)
 
 
-_Plan = tuple[Pixels, list[ConvShape], Tensor | None]
+_Plan = tuple[Pixels, list[ConvShape], Cosines | None]
 
 
 class _Layers(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, plan: _Plan, learning: bool, *parameters: Tensor) -> Tensor:
-        pixels, shapes, basis = ctx.plan = plan
+        pixels, shapes, cosines = ctx.plan = plan
         count, weights = len(pixels.frames), parameters[::2]
-        layers = laid_out(shapes, weights, parameters[1::2], basis)
+        layers = laid_out(shapes, weights, parameters[1::2], cosines)
         shares, ctx.pooling = shares_of(count, LEAST_SHARE), layers[3]
-        whole = [learning] * (len(shapes) - 1) + [learning or basis is None]
+        whole = [learning] * (len(shapes) - 1) + [learning or cosines is None]
         outs = [
             torch.empty(count if kept else len(shares), len(bias), dtype=torch.float32)
             for kept, bias in zip(whole, layers[2], strict=True)
         ]
-        pooled = torch.zeros(count, len(layers[3][0]) * shapes[-1].filters, dtype=torch.float32)
+        pooled = torch.zeros(count, pooled_size(ctx.pooling), dtype=torch.float32)
 
         def work(k: int, rows: slice) -> None:
             own = tuple(
@@ -150,7 +140,7 @@ class _Layers(torch.autograd.Function):
 
         share_out(work, shares)
         ctx.save_for_backward(*weights, *outs)
-        return outs[-1] if basis is None else pooled
+        return outs[-1] if cosines is None else pooled
 
     @staticmethod
     def backward(ctx: Any, by_features: Tensor) -> tuple[Tensor | None, ...]:
@@ -193,10 +183,10 @@ def shapes_of(image: Sequence[int], layers: Sequence[nn.Conv2d]) -> list[ConvSha
     return shapes
 
 
-def features_of(pixels: Pixels, layers: Sequence[nn.Conv2d], basis: Tensor | None) -> Tensor:
+def features_of(pixels: Pixels, layers: Sequence[nn.Conv2d], cosines: Cosines | None) -> Tensor:
     """[n, H * W * C] after unpadded `layers`, each with a ReLU and a multiple of LANES filters.
-    With a `basis` [waves, H * W], they are pooled to [n, waves * C]."""
-    plan = pixels, shapes_of(pixels.frames.shape[1:], layers), basis
+    With `cosines`, they are pooled to [n, waves * C]."""
+    plan = pixels, shapes_of(pixels.frames.shape[1:], layers), cosines
     parameters = (parameter for layer in layers for parameter in (layer.weight, layer.bias))
     features: Tensor = _Layers.apply(plan, torch.is_grad_enabled(), *parameters)
     return features

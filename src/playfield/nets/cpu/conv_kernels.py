@@ -55,14 +55,6 @@ def weights_code(s: ConvShape) -> int:
 
 
 @functools.cache
-def pooling_codes(waves: int, places: int, filters: int) -> tuple[int, int]:
-    """Pooled += basis [waves, places] * features, and the features' gradient from theirs."""
-    forward = (Axis(places, left=1, right=filters),), Axis(waves, filters, places)
-    backward = (Axis(waves, left=places, right=filters),), Axis(places, filters, 1)
-    return compile_products(*forward, filters), compile_products(*backward, filters)
-
-
-@functools.cache
 def image_code(s: ConvShape) -> int:
     """The picture's gradient += the features' gradient * weights [size, filters, span]."""
     down, across = s.out

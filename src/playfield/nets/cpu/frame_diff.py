@@ -21,6 +21,14 @@ class Pixels(NamedTuple):
     scale: float
 
 
+def mixing(pixels: Pixels) -> np.ndarray:
+    """The matrix that takes a change in a pixel's bytes to the change in its floats."""
+    channels, colours = pixels.frames.shape[1], len(pixels.mean)
+    matrix = DIFFERENCE_SCALE * (np.eye(channels, k=colours) - np.eye(channels))
+    matrix[-colours:] = pixels.scale * np.eye(channels)[-colours:]
+    return matrix.astype(np.float32)
+
+
 def on_cpu(pixels: Pixels, precision: torch.dtype) -> Tensor:
     out = torch.empty(pixels.frames.shape, dtype=precision, memory_format=torch.channels_last)
     bits = torch.uint32 if precision == torch.float32 else torch.uint16
