@@ -1,7 +1,7 @@
 """What each unusual part of the Atari recipe is worth: PPO without it, for the same time.
 
 `time` finds how many steps a second each variant makes on this CPU. `train` gives each the steps
-that it would make while the whole recipe makes 800,000. Those can then be played on any device.
+that it would make while the whole recipe makes `STEPS`. Those can then be played on any device.
 """
 
 import argparse
@@ -18,7 +18,8 @@ import playfield
 from playfield.runs.config.resolve import resolve_config
 from playfield.runs.config.sources import ConfigSource
 
-GAMES, STEPS, WHOLE = ("assault", "ms-pacman"), 800_000, "the whole recipe"
+STEPS = {"assault": 800_000, "ms-pacman": 800_000, "pong": 600_000}
+WHOLE = "the whole recipe"
 VARIANTS = {
     WHOLE: {},
     "frame differences": {"game.pixels": "unit"},
@@ -55,8 +56,15 @@ def train(game: str, changes: dict, steps: int, seed: int = 0, **options: object
     return {"game": game, "steps": run.steps, "speed": run.steps / run.seconds, "score": score}
 
 
-def steps_in_equal_time(speeds: dict[str, float]) -> dict[str, int]:
-    return {name: round(STEPS * speed / speeds[WHOLE]) for name, speed in speeds.items()}
+def runs_of_equal_time(speeds: dict[str, float]) -> list[tuple[str, str, int, int]]:
+    """Each one's variant, game, steps and seed."""
+    return [
+        (name, game, round(steps * speed / speeds[WHOLE]), seed)
+        for seed in range(4)
+        for name, speed in speeds.items()
+        for game, steps in STEPS.items()
+        if seed < 2 or name == WHOLE
+    ]
 
 
 if __name__ == "__main__":
@@ -67,17 +75,15 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, of one core each")
     given = parser.parse_args()
     if given.part == "time":
-        train(GAMES[0], {}, 40_000, device="cpu")  # compiles
-        speeds = {k: train(GAMES[0], x, 40_000, device="cpu")["speed"] for k, x in VARIANTS.items()}
+        train("assault", {}, 40_000, device="cpu")  # compiles
+        speeds = {k: train("assault", x, 40_000, device="cpu")["speed"] for k, x in VARIANTS.items()}
         given.speeds.write_text(json.dumps(speeds, indent=1))
     else:
-        options = {"device": given.device, "cores": 1}
+        options, speeds = {"device": given.device, "cores": 1}, json.loads(given.speeds.read_text())
         with ProcessPoolExecutor(given.jobs, multiprocessing.get_context("spawn")) as pool:
             runs = [
                 (name, pool.submit(train, game, VARIANTS[name], steps, seed, **options))
-                for name, steps in steps_in_equal_time(json.loads(given.speeds.read_text())).items()
-                for game in GAMES
-                for seed in range(3 if name == WHOLE else 1)
+                for name, game, steps, seed in runs_of_equal_time(speeds)
             ]
             for name, result in runs:
                 print(json.dumps({"without": name} | result.result()), flush=True)
