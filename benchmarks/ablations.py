@@ -76,7 +76,9 @@ if __name__ == "__main__":
     given = parser.parse_args()
     if given.part == "time":
         train("assault", {}, 40_000, device="cpu")  # compiles
-        speeds = {k: train("assault", x, 40_000, device="cpu")["speed"] for k, x in VARIANTS.items()}
+        speeds = {
+            k: train("assault", x, 40_000, device="cpu")["speed"] for k, x in VARIANTS.items()
+        }
         given.speeds.write_text(json.dumps(speeds, indent=1))
     else:
         options, speeds = {"device": given.device, "cores": 1}, json.loads(given.speeds.read_text())

@@ -70,7 +70,8 @@ def evaluate(agent: str, episodes: int, *flags: str) -> dict[str, Any]:
 def train(*words: object, keep: Path | None = None) -> Iterator[Training]:
     with TemporaryDirectory() as folder:
         run, start, memory = keep or Path(folder), time.perf_counter(), []
-        command = [*PLAYFIELD, "train", *map(str, words), "--out", str(run), "--json"]
+        device = [] if "--device" in words else ["--device", "cpu"]  # or `auto` could take a GPU
+        command = [*PLAYFIELD, "train", *map(str, words), *device, "--out", str(run), "--json"]
         with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
             while process.poll() is None:
                 with contextlib.suppress(psutil.NoSuchProcess):

@@ -11,7 +11,7 @@ from playfield.games.settings import ViewSettings
 from playfield.games.transforms.view import View
 from playfield.nets.actor_critic import ActorCritic
 from playfield.nets.cnn import reads_pixels
-from playfield.nets.cpu import conv, llvm_gemm, matmul
+from playfield.nets.cpu import conv, delta_conv, llvm_gemm, matmul
 from playfield.nets.cpu.actor import CompiledActor, can_compile
 from playfield.nets.cpu.llvm_gemm import Axis, add_products
 from playfield.nets.cpu.threads import sharing_work
@@ -113,6 +113,62 @@ def test_compiled_layers_give_torchs_values_and_gradients(shape, view, shaping):
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
+def sprites(count, shape, seed=0):
+    """Pictures of one scene, each with a few pixels of its own, some at the edges."""
+    rng = np.random.default_rng(seed)
+    frames = np.tile(rng.integers(256, size=shape, dtype=np.uint8), (count, 1, 1, 1))
+    for picture in frames[1:]:
+        for _ in range(rng.integers(6)):
+            place = tuple(rng.choice([0, side - 1, *rng.integers(side, size=3)]) for side in shape)
+            picture[place] = rng.integers(256)
+    return frames
+
+
+def inputs_of(frames):
+    count = len(frames)
+    obs = {"obs": torch.from_numpy(frames)}
+    return obs, torch.zeros(count, 0), torch.zeros(1, count, dtype=torch.bool)
+
+
+def convolutions_for(network, frames):
+    cnn = network.towers[0].body.readers[0]
+    return cnn.delta_convolutions(network.inputs(inputs_of(frames)[0])["obs"])
+
+
+@pytest.mark.parametrize(
+    ("shape", "view", "shaping"),
+    [
+        ((42, 42, 1), {"stack": 4, "pixels": "motion"}, {"waves": 6}),
+        ((15, 57, 3), {"history": 2, "pixels": "motion"}, {"channels": (48, 16), "waves": 4}),
+        ((21, 14, 3), {"pixels": "centred", "pixel_mean": (0.1, 0.2, 0.3)}, {}),
+    ],
+)
+@pytest.mark.usefixtures("_on_several_threads")
+@settings(max_examples=4)
+@given(count=st.integers(32, 70), seed=st.integers(0, 999))
+def test_delta_convolutions_give_torchs_values_and_gradients(shape, view, shaping, count, seed):
+    network, (obs, *_) = compiled_network(shape, view, **shaping)
+    frames, results = sprites(count, obs["obs"].shape[1:], seed), []
+    frames[3] = obs["obs"][0]  # nothing like the background
+    assert convolutions_for(network, frames)
+    for each in (network, exact_copy(network)):
+        values = each(*inputs_of(frames))[1]
+        loss = (values * torch.linspace(-20, 30, count)).sum()
+        results.append((values, *torch.autograd.grad(loss, list(each.towers.parameters()))))
+    torch.testing.assert_close(*results, atol=2e-4, rtol=1e-3)
+    acted = CompiledActor(network)({"obs": frames})[1]
+    np.testing.assert_allclose(acted, results[1][0].detach(), atol=2e-5)
+
+
+def test_delta_convolutions_are_only_for_many_pictures_of_a_still_scene():
+    network, _ = compiled_network((42, 42, 1), {"stack": 4, "pixels": "motion"})
+    still = sprites(64, (4, 42, 42))
+    background = delta_conv.background_of(still, network.towers[0].body.readers[0].convolutions)
+    np.testing.assert_array_equal(background, still[0])
+    assert not convolutions_for(network, still[:8])
+    assert not convolutions_for(network, np.random.default_rng(0).permuted(still, axis=3))
+
+
 ACTOR = {"hidden": (32,), "activation": "relu", "layer_norm": True}
 
 
@@ -150,6 +206,7 @@ def test_a_relu_does_not_hide_that_learning_has_diverged():
     network, given = compiled_network((12, 12, 1), {}, **ACTOR)
     next(network.towers.parameters()).data[0, 0, 0, 0] = torch.nan
     assert network(*given)[1].isnan().all()
+    assert network(*inputs_of(sprites(32, (1, 12, 12))))[1].isnan().all()
     assert np.isnan(CompiledActor(network)({"obs": given[0]["obs"].numpy()})[1]).all()
 
 

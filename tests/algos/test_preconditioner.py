@@ -2,12 +2,13 @@ import pytest
 import torch
 from gymnasium import spaces
 
-from playfield.algos.common.preconditioner import Preconditioner
+from playfield.algos.common.preconditioner import RANK, Preconditioner
 from playfield.core.game import GameSpec
 from playfield.games.settings import ViewSettings
 from playfield.games.transforms.view import View
 from playfield.nets.actor_critic import ActorCritic
 from playfield.nets.settings import NetworkSettings
+from playfield.runs.store.migrations import _preconditioner_1
 from tests.probes import box
 
 
@@ -60,3 +61,41 @@ def test_a_restored_preconditioner_goes_on_exactly():
     for obs in batches[5:]:
         first, second = (gradients(net, each, obs) for each in (unbroken, restored))
         assert all(torch.equal(first[weight], second[weight]) for weight in first_weights(net))
+
+
+def loud_and_quiet(inputs, rows):
+    """Inputs with ten loud directions, and the exact damped inverse of their second moment."""
+    sizes = torch.cat([torch.logspace(1.5, 0.5, 10), torch.full([inputs - 10], 0.1)])
+    mixing = sizes[:, None] * torch.linalg.qr(torch.randn(inputs, inputs)).Q
+    moments = mixing.T @ mixing
+    inverse = torch.linalg.inv(moments / moments.diagonal().mean() + torch.eye(inputs))
+    return torch.randn(*rows, inputs) @ mixing, moments, inverse
+
+
+def likeness_to_exact(net, preconditioner, obs, inverse):
+    weight = first_weights(net)[0]
+    exact = gradients(net, Preconditioner(net, False), obs)[weight] @ inverse
+    found = gradients(net, preconditioner, obs)[weight]
+    return torch.cosine_similarity(found.flatten(), exact.flatten(), dim=0)
+
+
+def test_a_low_rank_follows_the_loud_directions_as_they_change():
+    net = network(3 * RANK)
+    preconditioner = Preconditioner(net, True)
+    for _ in range(2):
+        batches, _, inverse = loud_and_quiet(3 * RANK, (700, 32))
+        assert likeness_to_exact(net, Preconditioner(net, False), batches[0], inverse) < 0.8
+        for obs in batches[1:]:
+            gradients(net, preconditioner, obs)
+        assert likeness_to_exact(net, preconditioner, batches[0], inverse) > 0.95
+
+
+def test_a_checkpoint_of_version_1_keeps_its_preconditioning():
+    net = network(3 * RANK)
+    obs, moments, inverse = loud_and_quiet(3 * RANK, (32,))
+    state = {"steps": torch.tensor(1001).numpy()}
+    for i in range(2):
+        state |= {f"moments.{i}": moments.numpy(), f"inverse.{i}": inverse.numpy()}
+    _preconditioner_1(state)
+    (preconditioner := Preconditioner(net, True)).restore(state)
+    assert likeness_to_exact(net, preconditioner, obs, inverse) > 0.999

@@ -32,6 +32,10 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     return compiled
 
 
+kernel = jit(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+"""`jit` for sums of floats, which vectorise only if they may be reordered."""
+
+
 class _Cache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from playfield.arena.play import play
 from playfield.arena.router import NamedPolicy
 from playfield.arena.statistics import bootstrap_interval
 from playfield.core.errors import RunError
+from playfield.core.game import Game
 from playfield.core.machine import usable_cores
 from playfield.core.policy import Policy
 from playfield.core.seeding import derive
@@ -58,15 +59,18 @@ class Evaluator:
         game_config, games = config.game_config, self._count(_TO_REPORT)
         self._opponents = opponents_for(config.run.opponents, game_info.spec, game_config)
         copies = games if game_config.game.family == "builtin" else None
-        open_game = partial(
+        self._open_game = partial(
             open_for_scoring, game_config, game_info, games, usable_cores(config.run.cores), copies
         )
-        with ExitStack() as stack:
-            self._game = self._trial_game = stack.enter_context(open_game())
-            # Trial games give no score that is shown, so they need not wait for ale-py.
-            if game_config.settings.vector.emulator == "native":
-                self._trial_game = stack.enter_context(open_game(on_ale=False))
-            self._held = stack.pop_all()
+        self._held = ExitStack()
+        self._game = self._held.enter_context(self._open_game())
+
+    @cached_property
+    def _trial_game(self) -> Game:
+        """Trial games give no score that is shown, so they need not wait for ale-py."""
+        if self._config.game_config.settings.vector.emulator != "native":
+            return self._game
+        return self._held.enter_context(self._open_game(on_ale=False))
 
     def with_better_rule(self, policy: Any) -> Any:
         """`policy`, greedy or sampling, unless the user has chosen."""

@@ -10,11 +10,10 @@ import torch
 from torch import Tensor
 
 from playfield.algos.common.optimiser import BETAS, EPSILON, MOMENTUM, Optimiser, newton_schulz
-from playfield.core.jit import jit
+from playfield.core.jit import kernel
 from playfield.nets.cpu.llvm_gemm import LANES, Axis, add_products, compile_products
 from playfield.nets.tensors import diverged
 
-_kernel = jit(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 _MOMENTUM = np.float32(MOMENTUM)
 
 
@@ -80,7 +79,7 @@ class _MuonState:
         _muon(self._code, *factors, self._weights, self._length, fresh, lr, decay)
 
 
-@_kernel
+@kernel
 def _sum_of_squares(values: np.ndarray) -> float:
     total = np.float32(0)
     for k in range(len(values)):
@@ -88,7 +87,7 @@ def _sum_of_squares(values: np.ndarray) -> float:
     return float(total)
 
 
-@_kernel
+@kernel
 def _nesterov(gradient: np.ndarray, scale: Any, momentum: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(momentum)):
         for k in range(momentum.shape[1]):
@@ -97,7 +96,7 @@ def _nesterov(gradient: np.ndarray, scale: Any, momentum: np.ndarray, out: np.nd
             out[row, k] = clipped + _MOMENTUM * moving
 
 
-@_kernel
+@kernel
 def _muon(
     code: int,
     left: np.ndarray,
@@ -119,7 +118,7 @@ def _muon(
             weights[row, k] = kept * weights[row, k] - rate * change[row, k]
 
 
-@_kernel
+@kernel
 def _adam(
     gradient: np.ndarray,
     scale: Any,

@@ -23,7 +23,7 @@ class LearnerThread:
         self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
         # With one core there is nothing to overlap with: the same work is simply done in turn.
         self._beside_play = overlap and context.cores > context.threads
-        self._inline = context.device == "mps"  # PyTorch can drive Metal from only one thread
+        self._inline = device.type == "mps"  # PyTorch can drive Metal from only one thread
         # On a machine that is all ours, a lone thread competes with the workers, and so lasts to
         # fill the pauses in which the network acts. Several would stall, waiting for one another.
         shares_cores = context.threads == 1 and context.cores >= available_cores()

@@ -17,6 +17,7 @@ from playfield.core.state import Tree
 from playfield.nets.cpu.matmul import matmul
 from playfield.nets.precision import quickest_precision
 from playfield.nets.tensors import diverged, to_numpy
+from playfield.nets.tuples import TupleTable
 
 Named = Mapping[str, Tensor]
 Gradients = Mapping[Tensor, Tensor]
@@ -37,7 +38,7 @@ def newton_schulz(matrix: Tensor) -> Tensor:
     """
     a, b, c = _NEWTON_SCHULZ
     gram = matmul(matrix, matrix.T)
-    size = gram.diagonal().sum() + 1e-20  # before 2.13, torch has no trace in bfloat16
+    size = gram.diagonal().sum() + 1e-20  # torch 2.11 has no trace in bfloat16
     gram /= size
     product = None
     for left in reversed(range(_NEWTON_SCHULZ_STEPS)):
@@ -62,10 +63,11 @@ def parameter_groups(network: nn.Module, settings: GradientSettings) -> list[Par
     learned: dict[str, Tensor] = {n: p for n, p in network.named_parameters() if p.requires_grad}
     if settings.optimiser != "muon":
         return [ParameterGroup(learned, settings.optimiser)]
+    tables = {part.table for part in network.modules() if isinstance(part, TupleTable)}
     hidden = {
         name: p
         for name, p in learned.items()
-        if name.startswith("towers.") and p.ndim >= 2 and not name.endswith(".table")
+        if name.startswith("towers.") and p.ndim >= 2 and p not in tables
     }
     rest = {name: p for name, p in learned.items() if name not in hidden}
     return [ParameterGroup(hidden, "muon", settings.muon_ratio), ParameterGroup(rest, "adam")]

@@ -65,8 +65,7 @@ class PPO(Checkpointed):
         )
         self._normaliser = self.remember("reward_scale", RewardNormaliser(copies, settings.gamma))
         self._rng = self.remember("random", np.random.default_rng(context.seed))
-        # The user's own network may wait for the GPU, and demonstrations are drawn on the CPU.
-        is_static = not (network.is_own or self._imitation)
+        is_static = not network.is_own  # which may wait for the GPU
         self._graphed_backward = Graphed(self._backward, network.device, is_static)
         fuses = fast.can_fuse(settings, network)
         self._fused = fast.FusedUpdate(network, self._optimiser, settings) if fuses else None
@@ -136,17 +135,20 @@ class PPO(Checkpointed):
     ) -> Tensor:
         """Take every gradient step. Gives the terms of the loss, for every step of every pass."""
         settings, device, every = self._settings, self._network.device, []
+        backward_pass = (
+            partial(self._backward, done=done) if self._imitation else self._graphed_backward
+        )
         with self._preconditioner.watching():
             for inputs, batch in iterate_minibatches(
                 rollout, whole, settings, settings.epochs, self._rng, device, kept
             ):
-                backward, terms = self._graphed_backward(inputs, batch, self._imitation and done)
+                backward, terms = backward_pass(inputs, batch)
                 self._optimiser.apply_gradients(self._preconditioner.gradients(backward), lr)
                 every.append(terms.clone())
         return torch.cat(every, dim=1)
 
     def _backward(
-        self, inputs: NetworkInputs, batch: Batch, done: float
+        self, inputs: NetworkInputs, batch: Batch, done: float = 0.0
     ) -> tuple[Backward, Tensor]:
         loss, terms = self._loss(inputs, batch)
         if self._imitation:

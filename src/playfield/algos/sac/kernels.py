@@ -4,15 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from playfield.core.jit import jit
+from playfield.core.jit import jit, kernel
 from playfield.nets.squashed_gaussian import (
     HALF_LOG_TWO_PI,
     LEAST_LOG_STD,
     LOG_STD_SPAN,
     SPREAD_OFFSET,
 )
-
-_kernel = jit(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
 @jit(inline="always")
@@ -22,7 +20,7 @@ def _log_std(spread: Any) -> tuple[Any, Any]:
     return LEAST_LOG_STD + LOG_STD_SPAN * share, LOG_STD_SPAN * share * (1 - share)
 
 
-@_kernel
+@kernel
 def sample_with_log_prob(outputs: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """As its namesake in `nets/squashed_gaussian.py`. `outputs` may be padded."""
     rows, width = noise.shape
@@ -38,7 +36,7 @@ def sample_with_log_prob(outputs: np.ndarray, noise: np.ndarray) -> tuple[np.nda
     return action, log_prob
 
 
-@_kernel
+@kernel
 def through_sample(
     outputs: np.ndarray, noise: np.ndarray, action: np.ndarray, by_action: np.ndarray, alpha: float
 ) -> np.ndarray:
@@ -66,7 +64,7 @@ def _lowest(probs: np.ndarray, n: int, support: np.ndarray) -> tuple[int, Any]:
     return found, least
 
 
-@_kernel
+@kernel
 def cross_entropy(
     probs: np.ndarray,
     future: np.ndarray,
@@ -98,7 +96,7 @@ def cross_entropy(
     return loss / sampled
 
 
-@_kernel
+@kernel
 def lowest_value(probs: np.ndarray, support: np.ndarray) -> float:
     """The mean over the rows. Turns `probs` into the gradient of its negative at their logits."""
     (critics, rows, atoms), total = probs.shape, 0.0

@@ -18,7 +18,7 @@ from playfield.games.transforms.frame_skip import StickyRng
 from playfield.games.transforms.images import taps
 
 _COPIES_A_THREAD = 16
-"""With fewer, waking a thread takes longer than its share of a step."""
+"""Waking a thread costs about as much as a few copies' steps, so each is given many."""
 
 
 def _variants(game_config: GameConfig) -> list[atari2600.Variant]:

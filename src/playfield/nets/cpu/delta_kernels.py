@@ -53,7 +53,8 @@ def codes_for(inputs: int, outputs: int, to_inputs: bool) -> np.ndarray:
 def commonest(frames: np.ndarray) -> np.ndarray:
     """Each pixel's value in most of the pictures, where there is one (Boyer and Moore's vote)."""
     flat = frames.reshape(len(frames), -1)
-    found, lead = flat[0].copy(), np.zeros(flat.shape[1], np.uint8)
+    found: np.ndarray = flat[0].copy()
+    lead = np.zeros(len(found), np.uint8)
     for i in range(len(flat)):
         for p in range(len(found)):
             found[p] = value = found[p] if lead[p] else flat[i, p]
@@ -238,7 +239,9 @@ def _last_slopes(
 
 
 @jit
-def _first_slopes(known: Pass, layer: Layer, by_deltas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _first_slopes(
+    known: Pass, layer: Layer, by_deltas: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The same for the first layer, from the gradient of the changes that it gave."""
     (_, width, filters), (pixels, (cells, starts, deltas)) = layer.sums.shape, known.changes
     slopes, usual = _table(len(pixels.cells), 4 * filters), layer.sums.reshape(-1)

@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from playfield.core.jit import jit
+from playfield.core.jit import jit, kernel
 from playfield.nets.cpu.llvm_gemm import LANES, Axis, add_products, compile_products
 
 ROWS = 32
 """Rows taken through a layer together. Being fixed, one code serves any batch."""
 
 _ZERO = np.float32(0)
-_kernel = jit(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
 def _round_up(count: int, unit: int) -> int:
@@ -124,7 +123,7 @@ def load(*stacks: Sequence[Dense]) -> None:
             layer.load()
 
 
-@_kernel
+@kernel
 def _pack(weight: np.ndarray, bias: np.ndarray, strips: np.ndarray, tiled: np.ndarray) -> None:
     lanes = strips.shape[2]
     for strip in range(len(strips)):
@@ -137,7 +136,7 @@ def _pack(weight: np.ndarray, bias: np.ndarray, strips: np.ndarray, tiled: np.nd
             tiled[row, o] = bias[o]
 
 
-@_kernel
+@kernel
 def _forward(
     code: int, x: np.ndarray, strips: np.ndarray, tiled: np.ndarray, norm: Any, relu: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -181,7 +180,7 @@ def _normalise(
     return scale
 
 
-@_kernel
+@kernel
 def _backward(
     codes: tuple[int, int],
     slope: np.ndarray,

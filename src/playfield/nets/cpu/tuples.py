@@ -6,9 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from playfield.core.jit import jit
-
-_kernel = jit(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+from playfield.core.jit import kernel
 
 
 def sum_rows(table: Tensor, rows: Tensor) -> Tensor:
@@ -39,7 +37,7 @@ class _SumRows(torch.autograd.Function):
         return gradient, None
 
 
-@_kernel
+@kernel
 def _gather(table: np.ndarray, signed_rows: np.ndarray, sums: np.ndarray) -> None:
     """Four tuples at a time, whose rows stay in the cache for the whole batch."""
     rows = signed_rows.view(np.uint64)  # which needs no test for an index from the end
@@ -55,7 +53,7 @@ def _gather(table: np.ndarray, signed_rows: np.ndarray, sums: np.ndarray) -> Non
                 sums[n, k] += table[rows[n, t], k]
 
 
-@_kernel
+@kernel
 def _scatter(slope: np.ndarray, rows: np.ndarray, gradient: np.ndarray) -> None:
     for t in range(rows.shape[1]):  # one tuple's rows at a time stay in the cache
         for n in range(len(rows)):
@@ -64,7 +62,7 @@ def _scatter(slope: np.ndarray, rows: np.ndarray, gradient: np.ndarray) -> None:
                 gradient[row, k] += slope[n, k]
 
 
-@_kernel
+@kernel
 def features_of(
     by_cell: np.ndarray, table: np.ndarray, layout: tuple[np.ndarray, ...], gain: float
 ) -> np.ndarray:

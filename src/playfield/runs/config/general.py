@@ -85,7 +85,7 @@ def _is_grid(view: View, name: str) -> bool:
 
 
 def reads_grids(learner: object) -> bool:
-    """With a network that the defaults choose for grids."""
+    """With a network that is given even small pictures of few values as grids, unlike `board`."""
     return getattr(learner, "network", "") in ("grid", "tuples")
 
 

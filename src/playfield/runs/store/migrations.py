@@ -3,6 +3,8 @@
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from playfield.core.game import GameSpec
 from playfield.core.state import Tree
 from playfield.games.config import GameConfig
@@ -13,6 +15,8 @@ from playfield.runs.config.unused import unused_wrappers
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
+
+_PRECONDITIONER_RANK = 64
 
 
 def _ignored(algo: str) -> tuple[str, ...]:
@@ -46,6 +50,8 @@ def checkpoint_1(tree: Tree) -> Tree:
             _network_learner_1(node)
         if "mean.0" in node and "square.0" in node:
             _optimiser_1(node)
+        if "moments.0" in node and "inverse.0" in node:
+            _preconditioner_1(node)
     return policies_1(tree)
 
 
@@ -75,3 +81,17 @@ def _optimiser_1(optimiser: Tree) -> None:
     for kind in ("momentum", "whitener", "length", "mean", "square", "steps"):
         count = sum(key.startswith(f"{kind}.") for key in old)
         optimiser[kind] = [old[f"{kind}.{i}"] for i in range(count)]
+
+
+def _preconditioner_1(state: Tree) -> None:
+    """It held each layer's whole second moment, of which the leading eigenvectors are kept."""
+    for i in range(sum(key.startswith("moments.") for key in state)):
+        moments = state.pop(f"moments.{i}")
+        del state[f"inverse.{i}"]
+        values, vectors = (
+            x[..., ::-1][..., :_PRECONDITIONER_RANK] for x in np.linalg.eigh(moments)
+        )
+        values, damping = values.clip(0), moments.diagonal().mean()
+        state[f"basis.{i}"], state[f"sketch.{i}"] = vectors.copy(), vectors * values
+        state[f"damping.{i}"] = np.array(damping)
+        state[f"shrinkage.{i}"] = values / (values + damping + 1e-20)
