@@ -35,6 +35,8 @@ from playfield.runs.stats import RunStats
 # Shares of the run's steps, which come to a twentieth.
 _TO_REPORT, _TO_EACH_RULE, TO_RANDOM_PLAY = 0.025, 0.01, 0.005
 _FEWEST_GAMES, _MOST_GAMES = 5, 200
+_COST_OF_ALE = 2.5
+"""Of a step on ale-py, in steps of training on our own core."""
 _GAMES_TO_CONFIRM = 30
 # A greedy agent can repeat one useless action until the time limit, so trial games are cut short.
 _LONGER_THAN_IN_TRAINING = 4
@@ -54,7 +56,9 @@ class Evaluator:
     ) -> None:
         self._config, self._steps, self._on_step = config, stats.steps, on_step
         self._length = stats.length or float(stats.steps)
-        self._cost = getattr(config.algo_settings, "cost_of_play", 1.0)
+        self._is_native = config.game_config.settings.vector.emulator == "native"
+        self._step_cost = _COST_OF_ALE if self._is_native else 1.0
+        self._cost = self._step_cost * getattr(config.algo_settings, "cost_of_play", 1.0)
         self.steps_played = 0
         game_config, games = config.game_config, self._count(_TO_REPORT)
         self._opponents = opponents_for(config.run.opponents, game_info.spec, game_config)
@@ -68,7 +72,7 @@ class Evaluator:
     @cached_property
     def _trial_game(self) -> Game:
         """Trial games give no score that is shown, so they need not wait for ale-py."""
-        if self._config.game_config.settings.vector.emulator != "native":
+        if not self._is_native:
             return self._game
         return self._held.enter_context(self._open_game(on_ale=False))
 
@@ -108,7 +112,8 @@ class Evaluator:
         count = self._count(_TO_REPORT)
         scores, random = self._play(policy, count, "report").scores, RandomPolicy(self._game.spec)
         baseline, lengths = self._play(random, _FEWEST_GAMES, "report")
-        more = min(count, int(TO_RANDOM_PLAY * self._steps / lengths.mean())) - _FEWEST_GAMES
+        affordable = TO_RANDOM_PLAY * self._steps / self._step_cost / lengths.mean()
+        more = min(count, int(affordable)) - _FEWEST_GAMES
         if more > 0:
             baseline = np.append(baseline, self._play(random, more, "random").scores)
         return FinalEvaluation(

@@ -64,9 +64,9 @@ class _LowRankInverse:
 
 
 def _svd(matrix: Tensor) -> tuple[Tensor, Tensor]:
-    # It would raise for values that are not finite, which the optimiser reports better.
-    vectors, values, _ = torch.linalg.svd(matrix.nan_to_num(0, 0, 0), full_matrices=False)
-    return vectors, values
+    """On the CPU, as it is small. Values that are not finite are left for the optimiser to report."""
+    vectors, values, _ = torch.linalg.svd(matrix.cpu().nan_to_num(0, 0, 0), full_matrices=False)
+    return vectors.to(matrix.device), values.to(matrix.device)
 
 
 class Preconditioner:

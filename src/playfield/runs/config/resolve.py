@@ -45,8 +45,8 @@ from playfield.runs.store.migrations import config_1
 
 log = logging.getLogger("playfield")
 
-_BUDGET_TAGS = {"long": 2_000_000, "very-long": 25_000_000}
-_STEPS_A_MINUTE, _GPU_STEPS_A_MINUTE = 500_000, 2_000_000
+_BUDGET_TAGS = {"long": 4_000_000, "very-long": 50_000_000}
+_STEPS_A_MINUTE, _GPU_STEPS_A_MINUTE = 1_000_000, 2_000_000
 
 
 def resolve_config(

@@ -22,8 +22,8 @@ TAGS = (
     *("goals", "demos", "demo-starts", "teacher", "long", "very-long", "gpu"),
     *("quick", "medium", "slow", "list", "table", "grid", "image", "countable"),
 )
-"""`alone` is one copy, or two servers. `long` is a budget of 2 million steps or 4 minutes, and
-`very-long` one of 25 million or 50. On a GPU a quarter of those minutes will do.
+"""`alone` is one copy, or two servers. `long` is a budget of 4 million steps or 4 minutes, and
+`very-long` one of 50 million or 50. On a GPU half of those minutes will do.
 Only a run with `--defaults` has the tags of the last row."""
 _DEFAULTS = "defaults"
 _OWN_KEYS = ("about", "learner", "better_learner", "base", "when")
