@@ -34,6 +34,7 @@ VARIANTS = {
     "staggered starts": {"game.stagger": 0},
     "correlated exploration": {"persistence": 1.0},
     "Muon": {"optimiser": "adam", "lr": 0.001},
+    "narrow dense layer": {"hidden": [256], "muon_every": 4},
     "short horizon": {"gamma": 0.99},
 }
 

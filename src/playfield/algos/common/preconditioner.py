@@ -64,7 +64,7 @@ class _LowRankInverse:
 
 
 def _svd(matrix: Tensor) -> tuple[Tensor, Tensor]:
-    """On the CPU, as it is small. Values that are not finite are left for the optimiser to report."""
+    """On the CPU, as it is small. The optimiser reports any values that are not finite."""
     vectors, values, _ = torch.linalg.svd(matrix.cpu().nan_to_num(0, 0, 0), full_matrices=False)
     return vectors.to(matrix.device), values.to(matrix.device)
 
