@@ -1,6 +1,7 @@
 """One timed run of Playfield or a peer, as the scoreboard keeps it."""
 
 import contextlib
+import functools
 import os
 import re
 import signal
@@ -49,6 +50,7 @@ def _lately(games: list[tuple[float, float]]) -> float | None:
     return statistics.fmean(score for _, score in games[-30:]) if games else None
 
 
+@functools.cache
 def _compile_kernels(*words: object) -> None:
     """The first run after an install compiles them, which no later run has to."""
     with measure.train(*words, "--steps", "3k"):
@@ -56,7 +58,8 @@ def _compile_kernels(*words: object) -> None:
 
 
 def playfield(*words: object, games: int = 30, keep: Path | None = None) -> Entry:
-    _compile_kernels(*words)
+    at = words.index("--seed")
+    _compile_kernels(*words[:at], *words[at + 2 :])
     with measure.train(*words) as training:
         result = training.evaluate(games) if games else {"mean": None, "ci95": []}
         start_up = training.wall_seconds - training.seconds

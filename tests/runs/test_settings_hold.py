@@ -230,3 +230,12 @@ def test_help_says_where_each_value_comes_from_and_its_usual_name(cli):
     assert re.search(r"--steps [0-9]+ \[preset pong", text)
     assert re.search(r"--algo.lam [^\[]*Elsewhere: gae_lambda\. \[preset ", text)
     assert re.search(r"--algo.clip 0.3 [^\[]*\[a flag\]", text)
+
+
+def test_the_atari_recipe_grows_with_the_budget_and_leaves_a_named_network_its_width():
+    def width(**flags):
+        return resolved("pong", "ppo", **flags).algo_settings.widths(convolved=True)
+
+    assert [width(minutes=minutes) for minutes in (2, 20, 120)] == [(128,), (256,), (512,)]
+    flags = ConfigSource(game={"name": "pong"}, algo={"network": "nature"})
+    assert resolve_config(flags, [])[0].algo_settings.widths(convolved=True) == (512,)

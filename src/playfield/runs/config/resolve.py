@@ -288,6 +288,7 @@ def _tags(config: Config, game_info: GameInfo) -> set[str]:
         "pictures": bool(images),
         "numbers": not images,
         "continuous": len(game_info.spec.actions.low) > 0,
+        "small": getattr(config.algo_settings, "network", "") == "small",
         "memory": getattr(config.algo_settings, "memory", "none") != "none",
         "alone": config.game_config.settings.vector.copies == 1
         or (not game_info.spec.independent and game_info.spec.copies <= 2),
