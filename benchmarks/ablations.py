@@ -20,6 +20,8 @@ from playfield.runs.config.sources import ConfigSource
 
 STEPS = {"assault": 800_000, "ms-pacman": 800_000, "pong": 600_000}
 WHOLE = "the whole recipe"
+BASE = {"kl_weight": 1.0, "clip": 0.4}
+"""Parts that the recipe has only for long or sticky runs."""
 VARIANTS = {
     WHOLE: {},
     "frame differences": {"game.pixels": "unit"},
@@ -42,6 +44,7 @@ VARIANTS = {
 def train(game: str, changes: dict, steps: int, seed: int = 0, **options: object) -> dict:
     """With the CPU's recipe, on any device. The score is the mean of the training games that ended
     in the last tenth of the steps."""
+    changes = BASE | changes
     own = {key.removeprefix("game."): x for key, x in changes.items() if key.startswith("game.")}
     algo = {key: x for key, x in changes.items() if not key.startswith("game.")}
     with TemporaryDirectory() as folder:
@@ -64,7 +67,7 @@ def runs_of_equal_time(speeds: dict[str, float]) -> list[tuple[str, str, int, in
         for seed in range(4)
         for name, speed in speeds.items()
         for game, steps in STEPS.items()
-        if seed < 2 or name == WHOLE
+        if not seed or name == WHOLE
     ]
 
 

@@ -11,7 +11,7 @@ from benchmarks.scoreboard.entries import Entry
 from playfield.api.atari_5 import WEIGHTS, estimates
 from playfield.arena.statistics import human_normalised
 
-STEPS, GAMES, _POINTS = 4_400_000, 20, 16
+STEPS, GAMES, _POINTS = 7_000_000, 20, 16
 
 
 def estimate(scores: dict[str, float]) -> float:

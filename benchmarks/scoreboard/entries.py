@@ -60,9 +60,10 @@ def _compile_kernels(*words: object) -> None:
 def playfield(*words: object, games: int = 30, keep: Path | None = None) -> Entry:
     at = words.index("--seed")
     _compile_kernels(*words[:at], *words[at + 2 :])
+    began = time.time()
     with measure.train(*words) as training:
         result = training.evaluate(games) if games else {"mean": None, "ci95": []}
-        start_up = training.wall_seconds - training.seconds
+        start_up = (training.run / "config.toml").stat().st_mtime - began
         played = training.log("episodes.csv")
         if keep:
             keep.write_bytes((training.run / "agent.safetensors").read_bytes())

@@ -123,7 +123,7 @@ def _beside_the_anchors(axes: Axes, entry: Entry) -> None:
     for name, score in _ANCHORS.items():
         axes.axhline(score, color="grey", ls="--", lw=1)
         axes.text(MINUTES, score - 2, name, ha="right", va="top", fontsize="small", color="dimgrey")
-    axes.set(title="Atari-3", xlim=(0, MINUTES), ylim=(0, 110), ylabel="% of a human, in training")
+    axes.set(title="Atari-3", xlim=(0, MINUTES), ylabel="% of a human, in training")
     axes.set_xlabel(f"minutes a game, with a bare emulator of {USUAL_BARE:,}")
     axes.spines[["top", "right"]].set_visible(False)
 
