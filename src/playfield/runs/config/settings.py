@@ -62,7 +62,7 @@ class RunSettings:
     choose_rule: bool | None = setting(
         None,
         "Before that, keep the better of the greedy and the sampling rule. By default, unless "
-        "--algo.greedy is given.",
+        "--algo.greedy is given or the preset says otherwise.",
     )
     record_every: int = setting(
         0, "After every Nth game, film one into the run's videos.", 0, 10**15, usual="capture_video"

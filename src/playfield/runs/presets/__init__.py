@@ -23,7 +23,8 @@ TAGS = (
     *("quick", "medium", "slow", "list", "table", "grid", "image", "countable"),
 )
 """`alone` is one copy, or two servers. `long` is a budget of 4 million steps or 4 minutes, and
-`very-long` one of 50 million or 50. On a GPU half of those minutes will do. `small` is that network.
+`very-long` one of 50 million or 50. On a GPU half of those minutes will do.
+`small` is the network of that name.
 Only a run with `--defaults` has the tags of the last row."""
 _DEFAULTS = "defaults"
 _OWN_KEYS = ("about", "learner", "better_learner", "base", "when")
