@@ -33,7 +33,7 @@ def check_exportable(file: AgentFile, label: str) -> None:
         is_search = file.policy["kind"] == "alphazero" and not file.policy["own_network"]
         has_tuples = is_search and file.policy["network"]["network"] == "tuples"
         as_given = reading == "planes" and file.view.layout in ("auto", "chw")
-        if not (is_search and (as_given if has_tuples else reading in ("numbers", "rounded"))):
+        if not (is_search and ((has_tuples and as_given) or reading in ("numbers", "rounded"))):
             raise BadInputError(
                 f"{label} cannot be written for Kaggle's ConnectX. Train with --algo alphazero "
                 "and its default network."
