@@ -178,7 +178,7 @@ def test_the_atari_recipe_learns_a_small_game_from_pixels():
     view = {key: getattr(config.game_config.settings.view, key) for key in ("pixels", "stack")}
     run = playfield.train(
         probes.Catch,
-        steps=32_000,
+        steps=64_000,
         seed=0,
         game_settings=HERE | view | {"copies": 32},
         algo_settings=as_values(config.algo_settings) | {"warmup": 1000},

@@ -220,7 +220,7 @@ def test_each_rank_takes_its_own_card(monkeypatch):
 
 def test_metal_is_driven_from_one_thread():
     context = Context(game_config=None, game_info=None, seed=0, cores=2, device="mps")
-    with closing(LearnerThread(context, True, torch.device("cpu"), compiled=False)) as thread:
+    with closing(LearnerThread(context, True, torch.device("mps"), compiled=False)) as thread:
         learning = thread.submit(lambda: {"thread": threading.get_ident()})
         assert learning.result()["thread"] == threading.get_ident()
 
