@@ -48,7 +48,7 @@ def test_compiled_products_add_a_matrix_product_and_touch_nothing_else(
 
 @pytest.fixture(params=[1, 3])
 def _on_several_threads(request, monkeypatch):
-    monkeypatch.setattr(conv, "LEAST_SHARE", 1)
+    monkeypatch.setattr(conv, "_LEAST_SHARE", 1)
     monkeypatch.setattr(matmul, "_FEWEST_PRODUCTS", 1)
     with sharing_work(request.param):
         yield

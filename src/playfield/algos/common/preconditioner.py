@@ -21,6 +21,7 @@ from playfield.nets.tensors import to_numpy
 
 RANK = 64
 _MOST_INPUTS = 4096
+"""Wider layers get the plain gradient. Their checkpoints hold no state for anything else."""
 _SAMPLE_EVERY, _SAMPLE_WEIGHT = 8, 0.1
 _REFRESH_EVERY, _EARLY_REFRESHES = 64, (8, 16, 32)
 

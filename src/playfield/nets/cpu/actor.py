@@ -16,9 +16,9 @@ from playfield.core.jit import jit
 from playfield.core.settings import supports
 from playfield.nets.actor_critic import ActorCritic
 from playfield.nets.cnn import CNN
-from playfield.nets.cpu import conv, mlp, tuples
+from playfield.nets.cpu import mlp, tuples
+from playfield.nets.cpu.conv import PlainConvolutions
 from playfield.nets.cpu.frame_diff import Pixels
-from playfield.nets.cpu.threads import share_out, shares_of
 from playfield.nets.heads import HLGaussHead
 from playfield.nets.precision import MixedPrecisionModule
 from playfield.nets.settings import NetworkSettings
@@ -55,32 +55,19 @@ def can_compile(network: ActorCritic) -> bool:
 
 
 class _CompiledCNN:
+    """The first pictures give the background, or show that none would pay."""
+
     def __init__(self, cnn: CNN, shape: tuple[int, ...]) -> None:
-        layers: list[Any] = cnn.convolutions
-        self._shape, self._size = shape, cnn.size
-        parameters = [layer.weight for layer in layers], [layer.bias for layer in layers]
-        self._layers = conv.laid_out(conv.shapes_of(shape, layers), *parameters, cnn.cosines)
-        self._is_pooled, self._cnn = cnn.cosines is not None, cnn
+        self._cnn, self._shape = cnn, shape
         self._features: Callable[[Pixels], np.ndarray] | None = None
 
     def __call__(self, pixels: Pixels) -> np.ndarray:
-        if self._features is None:  # the first pictures give the background
+        if self._features is None:
             with torch.no_grad():
-                delta = self._cnn.delta_convolutions(pixels)
-            self._features = (lambda x: delta.forward(x.frames)[0]) if delta else self._plain
+                self._features = self._cnn.delta_convolutions(pixels) or PlainConvolutions(
+                    self._shape, self._cnn.convolutions, self._cnn.cosines
+                )
         return self._features(pixels)
-
-    def _plain(self, pixels: Pixels) -> np.ndarray:
-        assert pixels.frames.shape[1:] == self._shape, "or the code would read the wrong memory"
-        features = np.zeros((len(pixels.frames), self._size), np.float32)
-
-        def work(_: int, rows: slice) -> None:
-            scratch = tuple(np.empty((1, len(bias)), np.float32) for bias in self._layers[2])
-            outs = scratch if self._is_pooled else (*scratch[:-1], features[rows])
-            conv.forward((pixels.frames[rows], *pixels[1:]), self._layers, outs, features[rows])
-
-        share_out(work, shares_of(len(features), conv.LEAST_SHARE))
-        return features
 
 
 def _compiled(reader: Any, shape: tuple[int, ...]) -> Callable[[Any], np.ndarray]:
@@ -100,7 +87,7 @@ def _compiled(reader: Any, shape: tuple[int, ...]) -> Callable[[Any], np.ndarray
 
 
 class CompiledActor:
-    """Holds the weights as they are now."""
+    """Make a new one whenever the weights have changed."""
 
     @torch.no_grad()
     def __init__(self, network: ActorCritic) -> None:

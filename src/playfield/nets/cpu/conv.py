@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from playfield.core.jit import jit
+from playfield.nets.cpu.activation import rectified
 from playfield.nets.cpu.conv_kernels import (
     ConvShape,
     forward_code,
@@ -27,7 +28,7 @@ PerLayer = tuple[np.ndarray, ...]
 Layers = tuple[np.ndarray, PerLayer, PerLayer, Pooling]
 """The addresses of their code, their weights, their biases at every place, and the pooling."""
 
-LEAST_SHARE = 4
+_LEAST_SHARE = 4
 """Fewer pictures are not worth handing to another thread."""
 
 
@@ -43,12 +44,11 @@ def _aligned(size: int) -> np.ndarray:
 def _rectify(sums: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
     """The sums are cleared for the next picture."""
     for k in range(len(sums)):
-        total, sums[k] = sums[k] + bias[k], 0
-        out[k] = np.float32(0) if total < 0 else total  # max would hide a NaN
+        out[k], sums[k] = rectified(sums[k] + bias[k]), 0
 
 
 @jit(nogil=True)
-def forward(pixels: Any, layers: Layers, outs: Sequence[np.ndarray], pooled: np.ndarray) -> None:
+def _forward(pixels: Any, layers: Layers, outs: Sequence[np.ndarray], pooled: np.ndarray) -> None:
     """An array of `outs` with one row is used again for each picture. `pooled` starts as zeros."""
     (frames, mean, scale), (codes, weights, biases, pooling) = pixels, layers
     planes = np.empty((frames.shape[1], mean[0].size), np.float32)
@@ -78,7 +78,7 @@ def _backward(
     planes = np.empty((frames.shape[1], mean[0].size), np.float32)
     image = np.empty(planes.size, np.float32)
     by_sums = [_aligned(len(bias)) for bias in by_biases]
-    by_outs = [_aligned(len(bias)) for bias in by_biases]
+    by_outs = [_aligned(len(bias)) for bias in by_biases[:-1]]
     for i in range(len(frames)):
         fill(frames[i], mean, scale, planes, image.view(np.uint32))
         by_out = unpool(pooling, by_features[i])
@@ -100,7 +100,7 @@ def _flat(tensors: Sequence[Tensor], *order: int) -> PerLayer:
     return tuple(tensor.detach().permute(order).contiguous().view(-1).numpy() for tensor in tensors)
 
 
-def laid_out(
+def _laid_out(
     shapes: list[ConvShape],
     weights: Sequence[Tensor],
     biases: Sequence[Tensor],
@@ -122,8 +122,8 @@ class _Layers(torch.autograd.Function):
     def forward(ctx: Any, plan: _Plan, learning: bool, *parameters: Tensor) -> Tensor:
         pixels, shapes, cosines = ctx.plan = plan
         count, weights = len(pixels.frames), parameters[::2]
-        layers = laid_out(shapes, weights, parameters[1::2], cosines)
-        shares, ctx.pooling = shares_of(count, LEAST_SHARE), layers[3]
+        layers = _laid_out(shapes, weights, parameters[1::2], cosines)
+        shares, ctx.pooling = shares_of(count, _LEAST_SHARE), layers[3]
         whole = [learning] * (len(shapes) - 1) + [learning or cosines is None]
         outs = [
             torch.empty(count if kept else len(shares), len(bias), dtype=torch.float32)
@@ -136,7 +136,7 @@ class _Layers(torch.autograd.Function):
                 out.numpy()[rows if kept else slice(k, k + 1)]
                 for out, kept in zip(outs, whole, strict=True)
             )
-            forward((pixels.frames[rows], *pixels[1:]), layers, own, pooled.numpy()[rows])
+            _forward((pixels.frames[rows], *pixels[1:]), layers, own, pooled.numpy()[rows])
 
         share_out(work, shares)
         ctx.save_for_backward(*weights, *outs)
@@ -146,7 +146,7 @@ class _Layers(torch.autograd.Function):
     def backward(ctx: Any, by_features: Tensor) -> tuple[Tensor | None, ...]:
         pixels, shapes, _ = ctx.plan
         weights, outs = ctx.saved_tensors[: len(shapes)], ctx.saved_tensors[len(shapes) :]
-        shares = shares_of(len(by_features), LEAST_SHARE)
+        shares = shares_of(len(by_features), _LEAST_SHARE)
         by_weights = [w.new_zeros(len(shares), *w.permute(2, 3, 1, 0).shape) for w in weights]
         by_biases = [out.new_zeros(len(shares), out.shape[1]) for out in outs]
         codes = (
@@ -173,7 +173,7 @@ class _Layers(torch.autograd.Function):
         return tuple(gradients)
 
 
-def shapes_of(image: Sequence[int], layers: Sequence[nn.Conv2d]) -> list[ConvShape]:
+def _shapes_of(image: Sequence[int], layers: Sequence[nn.Conv2d]) -> list[ConvShape]:
     (channels, height, width), shapes = image, []
     for layer in layers:
         filters, taken, size, _ = layer.weight.shape
@@ -186,7 +186,31 @@ def shapes_of(image: Sequence[int], layers: Sequence[nn.Conv2d]) -> list[ConvSha
 def features_of(pixels: Pixels, layers: Sequence[nn.Conv2d], cosines: Cosines | None) -> Tensor:
     """[n, H * W * C] after unpadded `layers`, each with a ReLU and a multiple of LANES filters.
     With `cosines`, they are pooled to [n, waves * C]."""
-    plan = pixels, shapes_of(pixels.frames.shape[1:], layers), cosines
+    plan = pixels, _shapes_of(pixels.frames.shape[1:], layers), cosines
     parameters = (parameter for layer in layers for parameter in (layer.weight, layer.bias))
     features: Tensor = _Layers.apply(plan, torch.is_grad_enabled(), *parameters)
     return features
+
+
+class PlainConvolutions:
+    """As `features_of` with no gradient, for many calls with the same weights."""
+
+    def __init__(
+        self, image: tuple[int, ...], layers: Sequence[nn.Conv2d], cosines: Cosines | None
+    ) -> None:
+        biases: list[Any] = [layer.bias for layer in layers]
+        self._image, weights = image, [layer.weight for layer in layers]
+        self._layers = _laid_out(_shapes_of(image, layers), weights, biases, cosines)
+
+    def __call__(self, pixels: Pixels) -> np.ndarray:
+        assert pixels.frames.shape[1:] == self._image, "or the code would read the wrong memory"
+        biases, pooled = self._layers[2], pooled_size(self._layers[3])
+        features = np.zeros((len(pixels.frames), pooled or len(biases[-1])), np.float32)
+
+        def work(_: int, rows: slice) -> None:
+            scratch = tuple(np.empty((1, len(bias)), np.float32) for bias in biases)
+            outs = scratch if pooled else (*scratch[:-1], features[rows])
+            _forward((pixels.frames[rows], *pixels[1:]), self._layers, outs, features[rows])
+
+        share_out(work, shares_of(len(features), _LEAST_SHARE))
+        return features

@@ -65,6 +65,10 @@ class DeltaConvolutions:
         )
         self._pooling = pooling_for(cosines, last.out_channels)
 
+    def __call__(self, pixels: Pixels) -> np.ndarray:
+        """The features, with no gradient."""
+        return self.forward(pixels.frames)[0]
+
     def features(self, frames: np.ndarray) -> Tensor:
         """With a gradient, if the weights had one."""
         features: Tensor = _WithGradient.apply(self, frames, *self._tensors)
@@ -82,9 +86,12 @@ class DeltaConvolutions:
 
     def backward(self, passes: list[kernels.Pass], slopes: np.ndarray) -> list[np.ndarray]:
         found: list[Any] = [None] * len(passes)
+        transposed = np.ascontiguousarray(self._layers[1].weights.T)
 
         def work(k: int, rows: slice) -> None:
-            found[k] = kernels.backward(passes[k], self._layers, self._pooling, slopes[rows])
+            found[k] = kernels.backward(
+                passes[k], self._layers, transposed, self._pooling, slopes[rows]
+            )
 
         share_out(work, _shares(len(slopes)))
         return [sum(rest, first) for first, *rest in zip(*found, strict=True)]

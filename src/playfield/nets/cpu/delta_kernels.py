@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from playfield.core.jit import jit
+from playfield.nets.cpu.activation import rectified
 from playfield.nets.cpu.llvm_gemm import Axis, add_products, compile_products
 from playfield.nets.cpu.pooling import Pooling, pool, pooled_size, unpool
 
@@ -108,30 +109,37 @@ def _by_weights(layer: Layer, deltas: np.ndarray, slopes: np.ndarray) -> np.ndar
     return out
 
 
+@jit(inline="always")
+def _fed_at(cells: np.ndarray, row: np.uint64, half: int, shape: tuple[int, ...]) -> np.uint64:
+    """Where, in flat sums of this shape, a cell's upper or lower two outputs begin."""
+    return _U(((cells[row, 0] + half) * shape[1] + cells[row, 1]) * shape[2])
+
+
+@jit(inline="always")
+def _read_at(cells: np.ndarray, row: np.uint64, half: int, shape: tuple[int, ...]) -> np.uint64:
+    """Where the cell's own upper or lower two places begin, in the sums of the layer below."""
+    return _U(((2 * cells[row, 0] + half + 1) * shape[1] + 2 * cells[row, 1] + 1) * shape[2])
+
+
 @jit
 def _scatter(table: np.ndarray, changes: Changes, picture: int, sums: np.ndarray) -> None:
     """Add each of the picture's rows of `table` to the 2x2 places that its cell feeds."""
-    (_, width, filters), flat, cells = sums.shape, sums.reshape(-1), changes.cells
+    filters, flat, cells = sums.shape[2], sums.reshape(-1), changes.cells
     for row in range(_U(changes.starts[picture]), _U(changes.starts[picture + 1])):
         for half in range(2):
-            at = _U(((cells[row, 0] + half) * width + cells[row, 1]) * filters)
+            at = _fed_at(cells, row, half, sums.shape)
             for k in range(_U(2 * filters)):
                 flat[at + k] += table[row, _U(2 * filters * half) + k]
 
 
 @jit
 def _gather(sums: np.ndarray, changes: Changes, picture: int, table: np.ndarray) -> None:
-    (_, width, filters), flat, cells = sums.shape, sums.reshape(-1), changes.cells
+    filters, flat, cells = sums.shape[2], sums.reshape(-1), changes.cells
     for row in range(_U(changes.starts[picture]), _U(changes.starts[picture + 1])):
         for half in range(2):
-            at = _U(((cells[row, 0] + half) * width + cells[row, 1]) * filters)
+            at = _fed_at(cells, row, half, sums.shape)
             for k in range(_U(2 * filters)):
                 table[row, _U(2 * filters * half) + k] = flat[at + k]
-
-
-@jit(inline="always")
-def _relu(x: np.float32) -> np.float32:
-    return _ZERO if x < 0 else x  # max would hide a NaN
 
 
 @jit
@@ -180,9 +188,9 @@ def _feature_changes(below: Changes, layer: Layer) -> Changes:
         _scatter(products, below, i, sums)
         for row in range(_U(starts[i]), _U(starts[i + 1])):
             for half in range(2):
-                at = _U(((2 * cells[row, 0] + half + 1) * width + 2 * cells[row, 1] + 1) * filters)
+                at = _read_at(cells, row, half, layer.sums.shape)
                 for k in range(_U(2 * filters)):
-                    delta = _relu(usual[at + k] + flat[at + k]) - _relu(usual[at + k])
+                    delta = rectified(usual[at + k] + flat[at + k]) - rectified(usual[at + k])
                     deltas[row, _U(2 * filters * half) + k], flat[at + k] = delta, 0
     return Changes(cells, starts, deltas)
 
@@ -212,7 +220,7 @@ def forward(
         for y in range(height - 2):
             at = _U(((y + 1) * width + 1) * filters)
             for k in range(_U(line)):
-                features[i, _U(y * line) + k] = _relu(flat[at + k])
+                features[i, _U(y * line) + k] = rectified(flat[at + k])
         pool(pooling, features[i], pooled[i])
     return Pass((pixels, changes), features, pooled if pooled.size else features)
 
@@ -243,17 +251,17 @@ def _first_slopes(
     known: Pass, layer: Layer, by_deltas: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same for the first layer, from the gradient of the changes that it gave."""
-    (_, width, filters), (pixels, (cells, starts, deltas)) = layer.sums.shape, known.changes
+    filters, (pixels, (cells, starts, deltas)) = layer.sums.shape[2], known.changes
     slopes, usual = _table(len(pixels.cells), 4 * filters), layer.sums.reshape(-1)
     by_sums, by_usual = np.zeros_like(layer.sums), np.zeros_like(layer.sums)
     flat, total = by_sums.reshape(-1), by_usual.reshape(-1)
     for i in range(len(starts) - 1):
         for row in range(_U(starts[i]), _U(starts[i + 1])):
             for half in range(2):
-                at = _U(((2 * cells[row, 0] + half + 1) * width + 2 * cells[row, 1] + 1) * filters)
+                at = _read_at(cells, row, half, layer.sums.shape)
                 start = _U(2 * filters * half)
                 for k in range(_U(2 * filters)):
-                    slope, before = by_deltas[row, start + k], _relu(usual[at + k])
+                    slope, before = by_deltas[row, start + k], rectified(usual[at + k])
                     flat[at + k] = kept = slope if deltas[row, start + k] + before > 0 else _ZERO
                     total[at + k] += kept - (slope if before > 0 else _ZERO)
         _gather(by_sums, pixels, i, slopes)
@@ -262,12 +270,16 @@ def _first_slopes(
 
 @jit(nogil=True)
 def backward(
-    known: Pass, layers: tuple[Layer, Layer], pooling: Pooling, by_pooled: np.ndarray
+    known: Pass,
+    layers: tuple[Layer, Layer],
+    transposed: np.ndarray,
+    pooling: Pooling,
+    by_pooled: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
-    """The gradients of each layer's `weights` and `sums`, in turn."""
+    """The gradients of each layer's `weights` and `sums`. `transposed` is the last's weights."""
     (first, last), (pixels, changes) = layers, known.changes
     slopes, by_last_sums = _last_slopes(known, last, pooling, by_pooled)
-    by_deltas = _product(last.codes[2], slopes, np.ascontiguousarray(last.weights.T))
+    by_deltas = _product(last.codes[2], slopes, transposed)
     first_slopes, by_first_sums = _first_slopes(known, first, by_deltas)
     by_first = _by_weights(first, pixels.deltas, first_slopes)
     return by_first, by_first_sums, _by_weights(last, changes.deltas, slopes), by_last_sums

@@ -12,6 +12,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from playfield.core.jit import jit, kernel
+from playfield.nets.cpu.activation import rectified
 from playfield.nets.cpu.llvm_gemm import LANES, Axis, add_products, compile_products
 
 ROWS = 32
@@ -156,7 +157,7 @@ def _forward(
         if relu:
             block = out[first : first + ROWS].reshape(-1)
             for k in range(len(block)):
-                block[k] = _ZERO if block[k] < 0 else block[k]  # max would hide a NaN
+                block[k] = rectified(block[k])
     return out, standard, scales
 
 
