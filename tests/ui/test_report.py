@@ -117,6 +117,22 @@ def test_runs_with_other_rules_get_their_own_random_score(cli):
     assert "of all/5</td><td>5.00<" in Path("report.html").read_text()
 
 
+def test_a_report_does_not_show_where_the_users_files_are(cli, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := Path.cwd()))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    for folder in ("work", "games"):
+        Path(folder).mkdir()
+        Path(folder, "pole.py").write_text("from gymnasium.envs.classic_control import CartPoleEnv")
+    monkeypatch.chdir("work")
+    for name, file in (("near", "pole.py"), ("far", "../games/pole.py")):
+        quick_train(f"{file}:CartPoleEnv", 1, out=f"all/{name}", game_settings={"workers": 0})
+    assert cli("report", home / "work" / "all").status == 0
+    page = Path("report.html").read_text()
+    assert "<h2>pole.py:CartPoleEnv</h2>" in page
+    assert f"<h2>{Path('~/games/pole.py')}:CartPoleEnv</h2>" in page
+    assert str(home) not in page
+
+
 def test_a_learner_gets_the_charts_that_it_has_numbers_for():
     run_with([1], [1])
     Path("metrics.csv").write_text("step,loss,kl,rating\n1,2,,30\n")

@@ -12,7 +12,7 @@ from playfield.core.formatting import duration, format_score
 from playfield.runs.progress import Verdict
 from playfield.runs.store.history import History
 from playfield.ui.charts import COLOURS, PNG_SOFTWARE, Chart, Groups, charts_of, curve_svg
-from playfield.ui.variants import as_typed, differing
+from playfield.ui.variants import as_typed, differing, with_short_paths
 
 _MISSING = "missing"
 _START = '<!doctype html><html lang="en"><meta charset="utf-8"><title>Playfield report</title>'
@@ -61,16 +61,20 @@ def is_report(data: bytes) -> bool:
     return is_png or data.startswith(_START.encode())
 
 
+def _text(text: str) -> str:
+    return escape(with_short_paths(text))
+
+
 def _section(game: str, section: Section) -> str:
     key = "".join(
-        f'<li><i style="background:{COLOURS[i % len(COLOURS)]}"></i>{escape(name)} '
+        f'<li><i style="background:{COLOURS[i % len(COLOURS)]}"></i>{_text(name)} '
         f'<span class="note">{len(runs)} run{"s" * (len(runs) > 1)}</span></li>'
         for i, (name, runs) in enumerate(section.groups.items())
     )
     charts = "".join(_chart(section.groups, chart) for chart in charts_of(section.groups))
     clips = "".join(_clip(run.path, section.played[run.path]) for run in section.runs)
     return (
-        f'<h2>{escape(game)}</h2><h3>Learning</h3><ul>{key}</ul><div class="tiles">{charts}</div>'
+        f'<h2>{_text(game)}</h2><h3>Learning</h3><ul>{key}</ul><div class="tiles">{charts}</div>'
         '<p class="note">A band runs from the lowest seed to the highest. A seed that ended early '
         "keeps its last value.</p>"
         f"<h3>Evaluation</h3>{_scores(section)}{_verdicts(section)}"
@@ -83,15 +87,15 @@ def _section(game: str, section: Section) -> str:
 def _chart(groups: Groups, chart: Chart) -> str:
     source = _inline("image/svg+xml", curve_svg(groups, chart))
     return (
-        f'<figure><img alt="{escape(chart.title)} against {chart.against}" src="{source}">'
+        f'<figure><img alt="{_text(chart.title)} against {chart.against}" src="{source}">'
         f"<figcaption>{chart.note}</figcaption></figure>"
     )
 
 
 def _verdicts(section: Section) -> str:
     items = "".join(
-        f"<dt>{escape(str(path))}</dt><dd>{escape(str(verdict))}"
-        + (f"<code>{escape(verdict.command)}</code></dd>" if verdict.command else "</dd>")
+        f"<dt>{_text(str(path))}</dt><dd>{_text(str(verdict))}"
+        + (f"<code>{_text(verdict.command)}</code></dd>" if verdict.command else "</dd>")
         for path, played in section.played.items()
         if (verdict := played.verdict)
     )
@@ -104,11 +108,9 @@ def _inline(kind: str, data: bytes) -> str:
 
 def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     def cell(text: str) -> str:
-        return (
-            f'<td class="missing">{text}</td>' if text == _MISSING else f"<td>{escape(text)}</td>"
-        )
+        return f'<td class="missing">{text}</td>' if text == _MISSING else f"<td>{_text(text)}</td>"
 
-    top = "".join(f"<th>{escape(text)}</th>" for text in head)
+    top = "".join(f"<th>{_text(text)}</th>" for text in head)
     body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in rows)
     return f'<div class="scroll"><table><tr>{top}</tr>{body}</table></div>'
 
@@ -168,8 +170,8 @@ def _seconds(value: float) -> str:
 
 
 def _clip(path: Path, played: Played) -> str:
-    shown = f'<p class="missing">No clip. {escape(played.why_not)}</p>'
+    shown = f'<p class="missing">No clip. {_text(played.why_not)}</p>'
     if played.clip:
         source = _inline("video/mp4", played.clip)
         shown = f'<video controls autoplay loop muted playsinline src="{source}"></video>'
-    return f"<figure>{shown}<figcaption>{escape(str(path))}</figcaption></figure>"
+    return f"<figure>{shown}<figcaption>{_text(str(path))}</figcaption></figure>"

@@ -1,9 +1,13 @@
 """Which runs share a report's charts, and what each curve is called."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
+from playfield.core.usercode import path_as_text
 from playfield.games.names import names_code
 from playfield.runs.store.history import History
 from playfield.ui.charts import Groups
@@ -17,7 +21,15 @@ def by_game(runs: Sequence[History], overlay: bool) -> dict[str, Groups]:
     families = defaultdict(list)
     for run in runs:
         families["" if overlay else _split(run.game)[0] or run.game].append(run)
-    return {_title(family): _groups(family) for family in families.values()}
+    return {with_short_paths(_title(family)): _groups(family) for family in families.values()}
+
+
+def with_short_paths(text: str) -> str:
+    """From the working folder, or else from `~`. Reports are shared, and full paths name people."""
+    for folder, short in ((Path.cwd(), ""), (Path("~").expanduser(), f"~{os.sep}")):
+        start = re.escape(path_as_text(folder) + os.sep)
+        text = short.join(re.split(rf"(?<![\w.~-]){start}", text))
+    return text
 
 
 def differing(settings: Sequence[Mapping[str, object]]) -> list[str]:
@@ -65,8 +77,8 @@ def _groups(runs: Sequence[History]) -> Groups:
             f"{key.rpartition('.')[2]}={as_typed(first.settings.get(key, 'default'))}"
             for key in _telling_keys(rivals)
         ]
-        name = " ".join(words)
-        groups[f"{name} ({first.path})" if name in groups else name] = seeds
+        name = with_short_paths(" ".join(words))
+        groups[with_short_paths(f"{name} ({first.path})") if name in groups else name] = seeds
     return groups
 
 
