@@ -19,25 +19,29 @@ from playfield.core import storage
 
 
 def planned(folder: Path, peer_minutes: float) -> Iterator[tuple[str, Callable[[], Entry]]]:
-    def ours(name: str, command: str, games: int = 30) -> tuple[str, Callable[[], Entry]]:
+    def ours(
+        name: str, command: str, seed: int = 0, games: int = 30
+    ) -> tuple[str, Callable[[], Entry]]:
         agent = folder / f"{name}.safetensors"
-        return name, partial(entries.playfield, *command.split(), games=games, keep=agent)
+        return name, partial(
+            entries.playfield, *command.split(), seed=seed, games=games, keep=agent
+        )
 
     for seed in page.SEEDS:
-        yield ours(f"pong-{seed}", f"pong --seed {seed}")
+        yield ours(f"pong-{seed}", "pong", seed)
     for game, target in page.TARGETS.items():
-        yield ours(f"{game}-0", f"{game} --seed 0")
+        yield ours(f"{game}-0", game)
         # Read only now, as the run above may just have replaced it.
         first = record.published().get(f"{game}-0")
         if first and measure.too_close_to_call(first.score, target):
-            yield from (ours(f"{game}-{seed}", f"{game} --seed {seed}") for seed in (1, 2))
+            yield from (ours(f"{game}-{seed}", game, seed) for seed in (1, 2))
     for seed in page.SEEDS:
-        yield ours(f"sticky-{seed}", f"pong --seed {seed} --game.sticky 0.25")
+        yield ours(f"sticky-{seed}", "pong --game.sticky 0.25", seed)
     yield "atari-3", atari_3.trained
-    yield ours("cartpole", "cartpole --seed 0", games=100)
+    yield ours("cartpole", "cartpole", games=100)
     yield "sb3-cartpole", entries.sb3_cartpole
     # Just before the peer's Pong run, since machines drift.
-    yield ours("nature", "pong --seed 0 --steps 48k --preset deepmind --game.emulator ale", games=0)
+    yield ours("nature", "pong --steps 48k --preset deepmind --game.emulator ale", games=0)
     for game in page.RIVALLED:
         yield f"sb3-{game}", partial(entries.sb3, game, peer_minutes)
         if entries.SAMPLE_FACTORY_PYTHON.exists():

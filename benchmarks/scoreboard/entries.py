@@ -57,11 +57,10 @@ def _compile_kernels(*words: object) -> None:
         pass
 
 
-def playfield(*words: object, games: int = 30, keep: Path | None = None) -> Entry:
-    at = words.index("--seed")
-    _compile_kernels(*words[:at], *words[at + 2 :])
+def playfield(*words: object, seed: int = 0, games: int = 30, keep: Path | None = None) -> Entry:
+    _compile_kernels(*words)
     began = time.time()
-    with measure.train(*words) as training:
+    with measure.train(*words, "--seed", seed) as training:
         result = training.evaluate(games) if games else {"mean": None, "ci95": []}
         start_up = (training.run / "config.toml").stat().st_mtime - began
         played = training.log("episodes.csv")
