@@ -9,6 +9,8 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import playfield
+from playfield import atari2600
+from playfield.games.atari import roms
 from playfield.runs import loop, time_budget
 from playfield.runs.config.resolve import resolve_config
 from playfield.runs.config.sources import ConfigSource
@@ -132,6 +134,8 @@ def test_runs_started_together_get_different_numbers():
 
 @pytest.mark.slow
 def test_a_run_keeps_to_its_one_core_though_another_is_free():
+    with atari2600.Batch(atari2600.find(roms.path_of("pong").read_bytes()), 1) as batch:
+        assert batch.wait_for_translation()  # which happens once, in a process of its own
     began = time.monotonic()
     with start("train", "pong", "--steps", 8000, "--cores", 1) as process:
         _, status, used = os.wait4(process.pid, 0)
