@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from playfield.runs.store.history import History, read_history
 from playfield.ui import charts
-from playfield.ui.variants import by_game
+from playfield.ui.variants import by_game, with_short_paths
 from tests.helpers import PROBES, quick_train
 
 NASTY = "<img src=x onerror=alert(1)> $a_$ & co"
@@ -131,6 +131,8 @@ def test_a_report_does_not_show_where_the_users_files_are(cli, monkeypatch):
     assert "<h2>pole.py:CartPoleEnv</h2>" in page
     assert f"<h2>{Path('~/games/pole.py')}:CartPoleEnv</h2>" in page
     assert str(home) not in page
+    monkeypatch.chdir(home.parent)
+    assert with_short_paths(str(home / "a.py")) == str(Path("~/a.py"))
 
 
 def test_a_learner_gets_the_charts_that_it_has_numbers_for():

@@ -87,7 +87,7 @@ def _section(game: str, section: Section) -> str:
 def _chart(groups: Groups, chart: Chart) -> str:
     source = _inline("image/svg+xml", curve_svg(groups, chart))
     return (
-        f'<figure><img alt="{_text(chart.title)} against {chart.against}" src="{source}">'
+        f'<figure><img alt="{escape(chart.title)} against {chart.against}" src="{source}">'
         f"<figcaption>{chart.note}</figcaption></figure>"
     )
 

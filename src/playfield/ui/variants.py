@@ -26,9 +26,11 @@ def by_game(runs: Sequence[History], overlay: bool) -> dict[str, Groups]:
 
 def with_short_paths(text: str) -> str:
     """From the working folder, or else from `~`. Reports are shared, and full paths name people."""
-    for folder, short in ((Path.cwd(), ""), (Path("~").expanduser(), f"~{os.sep}")):
-        start = re.escape(path_as_text(folder) + os.sep)
-        text = short.join(re.split(rf"(?<![\w.~-]){start}", text))
+    here, home = Path.cwd(), Path("~").expanduser()
+    for folder, short in ((here, ""), (home, f"~{os.sep}")):
+        if folder.name and folder not in home.parents:  # or the home folder's name would stay
+            start = re.escape(path_as_text(folder) + os.sep)
+            text = short.join(re.split(rf"(?<![\w.~-]){start}", text))
     return text
 
 
