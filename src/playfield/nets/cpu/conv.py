@@ -78,7 +78,7 @@ def _backward(
     planes = np.empty((frames.shape[1], mean[0].size), np.float32)
     image = np.empty(planes.size, np.float32)
     by_sums = [_aligned(len(bias)) for bias in by_biases]
-    by_outs = [_aligned(len(bias)) for bias in by_biases[:-1]]
+    by_outs = [_aligned(len(bias)) for bias in by_biases]
     for i in range(len(frames)):
         fill(frames[i], mean, scale, planes, image.view(np.uint32))
         by_out = unpool(pooling, by_features[i])
